@@ -1,7 +1,8 @@
 """How often 90% intervals cover the true values of simulated data.
 
-Run ``python -m benchmarks.calibration fit`` or ``python -m benchmarks.calibration sample``. A
-parameter passes if the 99% binomial interval of its coverage overlaps 85–95%.
+Run ``python -m benchmarks.calibration fit`` or ``python -m benchmarks.calibration sample``, and
+optionally name the models. A parameter passes if the 99% binomial interval of its coverage
+overlaps 85–95%.
 """
 
 import sys
@@ -26,7 +27,7 @@ def scored(study: jm.Recovery, replicates: int) -> pd.DataFrame:
     return summary.assign(low=low, high=high, passes=passes).round(3)
 
 
-def by_fitting() -> None:
+def by_fitting(names: list[str]) -> None:
     designs = [(model(), USUAL) for model in jm.models.ALL.values()]
     designs += [
         (jm.models.Minerva2(), jm.tasks.Recognition(list_length=100)),
@@ -36,15 +37,18 @@ def by_fitting() -> None:
         (jm.models.BCDMEM(), jm.tasks.Recognition(list_length=32, lists=16)),
     ]
     for model, task in designs:
+        if names and type(model).__name__.lower() not in names:
+            continue
         study = jm.recover(model, task, replicates=1000, seed=0)
         print(f"\n{model}\n{task}\n{scored(study, 1000).to_string()}", flush=True)
 
 
-def by_sampling() -> None:
-    model = jm.models.Minerva2()
-    study = jm.recover(model, USUAL, method="sample", replicates=200, subjects=20, seed=0)
-    print(f"{model}\n{USUAL}\n{scored(study, 200).to_string()}")
+def by_sampling(names: list[str]) -> None:
+    for name in names or [n for n, m in jm.models.ALL.items() if m.likelihood == "numerical"]:
+        model = jm.models.ALL[name]()
+        study = jm.recover(model, USUAL, method="sample", replicates=200, subjects=10, seed=0)
+        print(f"\n{model}\n{USUAL}\n{scored(study, 200).to_string()}", flush=True)
 
 
 if __name__ == "__main__":
-    {"fit": by_fitting, "sample": by_sampling}[sys.argv[1]]()
+    {"fit": by_fitting, "sample": by_sampling}[sys.argv[1]](sys.argv[2:])

@@ -12,6 +12,8 @@ from multiprocessing import get_context
 from typing import Any, NamedTuple
 
 CORES = os.process_cpu_count() or 1
+# A first call must include building its tables.
+os.environ["JAXMEM_CACHE_DIR"] = ""
 
 
 class Timing(NamedTuple):

@@ -5,6 +5,7 @@ lazy from jaxmem import analysis, core, models, ops, plot, tasks, testing
 lazy from jaxmem.core import Levels, Model, Prior, option, param
 lazy from jaxmem.inference.comparison import compare
 lazy from jaxmem.inference.description import parameters
+lazy from jaxmem.inference.emulating import emulate
 lazy from jaxmem.inference.fitting import Fit, fit
 lazy from jaxmem.inference.sampling import sample
 lazy from jaxmem.io import read
@@ -16,6 +17,6 @@ __version__ = "0.1.0"
 
 __all__ = [
     "Fit", "Levels", "Model", "Population", "Prior", "Recovery", "analysis", "compare", "core",
-    "fit", "minerva2", "models", "ops", "option", "param", "parameters", "plot", "predict", "read",
-    "recover", "sample", "simulate", "tasks", "testing",
+    "emulate", "fit", "minerva2", "models", "ops", "option", "param", "parameters", "plot",
+    "predict", "read", "recover", "sample", "simulate", "tasks", "testing",
 ]  # fmt: skip

@@ -9,6 +9,7 @@ import jaxmem as jm
 
 settings.register_profile("quick", max_examples=30, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
+os.environ["JAXMEM_CACHE_DIR"] = ""
 
 
 @pytest.fixture(scope="session")

@@ -15,7 +15,6 @@ from jaxmem.io import columns
 MAX_ALTERNATIVES = 10_000
 _REACH = 15.0
 _STEP = 0.05
-_CORRECT = {"0": 1, "1": 2, "0.0": 1, "1.0": 2, "false": 1, "true": 2}
 _POSITIONS = {"1": 1, "2": 2, "1.0": 1, "2.0": 2}
 
 
@@ -80,7 +79,7 @@ def forced_choice(
         ``extreme`` (whether it is 0 or 1) and ``d_prime``.
     """
     columns.check_table(data)
-    rating = columns.words(data, "correct", _CORRECT)
+    rating = columns.correct(data)
     recoded = data.drop(columns="correct").assign(status="old", rating=rating)
     classes = Classes.of(recoded, conditions, by, 2, pool)
     correct, trials = classes.counts[..., 1], classes.trials

@@ -33,7 +33,7 @@ def model(name: str, fixed: dict[str, str]) -> tuple[Model, list[str]]:
     if name.lower() not in ALL:
         raise ValueError(f"there is no model {name!r}; choose from {listed(ALL, 100)}")
     kind = ALL[name.lower()]
-    options = {field.name for field in fields(kind)} - set(kind.specs())
+    options = {field.name for field in fields(kind) if field.repr} - set(kind.specs())
     held = [key for key in fixed if key not in options]
     worded = {field.name for field in fields(kind) if isinstance(field.default, str)}
     words: dict[str, Any] = {key: text for key, text in fixed.items() if key in worded}

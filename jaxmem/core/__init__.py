@@ -1,8 +1,10 @@
 """What every model is made of: declared parameters, their supports and decision rules."""
 
-from jaxmem.core.capabilities import EvidenceModel, Items, RatingModel, StudyList
+from jaxmem.core.capabilities import EvidenceModel, RatingModel
+from jaxmem.core.items import Items
 from jaxmem.core.model import Model
 from jaxmem.core.parameter import Levels, Prior, Spec, Value, option, param
+from jaxmem.core.study import StudyList
 from jaxmem.core.supports import (
     CRITERIA,
     NON_NEGATIVE,

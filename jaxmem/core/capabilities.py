@@ -1,112 +1,23 @@
-"""What the recognition task asks of a model, and what it tells the model about the list."""
+"""What the recognition tasks ask of a model."""
 
 from abc import abstractmethod
-from collections.abc import Hashable
-from dataclasses import dataclass
-from itertools import pairwise
-from math import isfinite
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
+import equinox as eqx
 import numpy as np
 from jax import Array
 
-from jaxmem.core.checks import whole_number
 from jaxmem.core.model import Model
 from jaxmem.core.parameter import Prior, Value, param
+from jaxmem.core.study import StudyList
 from jaxmem.core.supports import CRITERIA
-
-MAX_ITEMS = 100_000
-
-
-@dataclass(frozen=True, init=False)
-class Items:
-    """One class of items in each list.
-
-    Parameters
-    ----------
-    count
-        Distinct items studied; 0 for a class of lures only.
-    targets, lures
-        Studied and unstudied items tested. Every studied item is tested by default, with as
-        many lures as targets.
-    repetitions, seconds
-        Presentations of each item, and the duration of each presentation.
-    frequency
-        The items' word frequency, as a label or a number, for models that respond to it.
-    """
-
-    count: int
-    targets: int
-    lures: int
-    repetitions: int
-    seconds: float
-    frequency: Hashable
-
-    def __init__(
-        self,
-        count: int,
-        *,
-        targets: int | None = None,
-        lures: int | None = None,
-        repetitions: int = 1,
-        seconds: float = 1.0,
-        frequency: Hashable = None,
-    ) -> None:
-        count = whole_number("count", count, 0, MAX_ITEMS)
-        targets = whole_number("targets", count if targets is None else targets, 0, count)
-        if not (isfinite(seconds) and seconds > 0):
-            raise ValueError(f"seconds must be a positive number, got {seconds!r}")
-        vars(self).update(
-            count=count,
-            targets=targets,
-            lures=whole_number("lures", targets if lures is None else lures, 0, MAX_ITEMS),
-            repetitions=whole_number("repetitions", repetitions, 1, 100),
-            seconds=float(seconds),
-            frequency=frequency,
-        )
-
-
-class Probes(NamedTuple):
-    """The test items of one class and status in each list."""
-
-    item_class: int
-    old: bool
-    size: int
-
-
-@dataclass(frozen=True)
-class StudyList:
-    """The make-up of a list and its test."""
-
-    classes: tuple[Items, ...]
-
-    @property
-    def studied(self) -> tuple[Items, ...]:
-        """The classes that have studied items. A per-item parameter has an entry for each."""
-        return tuple(items for items in self.classes if items.count)
-
-    @property
-    def probes(self) -> tuple[Probes, ...]:
-        """The kinds of test item in order: class by class, targets before lures."""
-        return tuple(
-            Probes(index, old, size)
-            for index, items in enumerate(self.classes)
-            for old, size in ((True, items.targets), (False, items.lures))
-            if size
-        )
-
-    def rank(self, item_class: int) -> int:
-        """A class's place among those that have studied items."""
-        return sum(bool(items.count) for items in self.classes[:item_class])
-
-    def split(self, evidence: Any) -> list[Any]:
-        """``evidence[..., probes]`` for each kind of test item."""
-        ends = np.cumsum([0, *(kind.size for kind in self.probes)])
-        return [evidence[..., start:stop] for start, stop in pairwise(ends)]
 
 
 class Recognizer(Model):
     """A model that can do the recognition task, by either of the two capabilities below."""
+
+    sensitivity: ClassVar[str] = ""
+    """The parameter to estimate where the data can pin down only one."""
 
     def guess(self, task: Any, hits: np.ndarray, false_alarms: np.ndarray) -> dict[str, Value]:
         """Rough estimates to start fits from, given each group's ROC ``[groups, ratings − 1]``."""
@@ -125,6 +36,18 @@ class RatingModel(Recognizer):
         """Simulate the process on ``trials`` probes, giving ratings from 1."""
 
 
+class ChoiceModel(RatingModel):
+    """A rating model that can also pick the one target from among some lures."""
+
+    @abstractmethod
+    def choice_probability(self, alternatives: int) -> Array:
+        """The probability of picking the target."""
+
+    @abstractmethod
+    def draw_choices(self, key: Array, alternatives: int, trials: int) -> Array:
+        """Simulate the process, giving True where it picks the target."""
+
+
 def criteria_param() -> Any:
     """Declare the criteria that turn evidence into ratings."""
     meaning = "thresholds between ratings, on the evidence scale"
@@ -138,6 +61,8 @@ class EvidenceModel(Recognizer):
     """The polynomials it takes to describe how a list moves the ranks of its probes' evidence."""
 
     criteria: Value = criteria_param()
+    emulators: tuple = eqx.field(default=(), static=True, kw_only=True, repr=False)
+    """The learned likelihoods that `jaxmem.emulate` has given it."""
 
     @abstractmethod
     def evidence(self, key: Array, study: StudyList) -> Array:
@@ -150,6 +75,18 @@ class EvidenceModel(Recognizer):
     @abstractmethod
     def evidence_range(self, study: StudyList) -> tuple[float, float, float]:
         """The finest scale of the evidence, and its lowest and highest values, for tabulation."""
+
+    def can_store(self, study: StudyList) -> bool:
+        """Whether `evidence` takes this kind of list."""
+        return study.is_plain
+
+    def has_cdf(self, study: StudyList) -> bool:
+        """Whether `evidence_cdf` takes it too. If not, the likelihood must be learned."""
+        return study.is_plain
+
+    def has_independent_probes(self, study: StudyList) -> bool:
+        """Whether probes share so little that their CDFs alone decide a forced choice."""
+        return False
 
     def guess_criteria(
         self, task: Any, rough: dict[str, Value], false_alarms: np.ndarray

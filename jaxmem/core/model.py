@@ -17,7 +17,7 @@ class Model(Pytree):
     """An immutable pytree whose keyword-only fields, declared by `param`, are its parameters."""
 
     likelihood: ClassVar[str] = "exact"
-    """``exact`` for a closed form, ``numerical`` for a transform or quadrature."""
+    """``exact`` for a closed form, ``numerical`` for a transform, in item recognition."""
 
     multimodal: ClassVar[bool] = False
     """Whether a fit that looks sound may be a local maximum, so that every fit needs restarts."""
@@ -29,7 +29,8 @@ class Model(Pytree):
         self.validate()
 
     def __repr__(self) -> str:
-        shown = ", ".join(f"{f.name}={show(getattr(self, f.name))}" for f in fields(self))
+        names = (field.name for field in fields(self) if field.repr)
+        shown = ", ".join(f"{name}={show(getattr(self, name))}" for name in names)
         return f"{type(self).__name__}({shown})"
 
     @classmethod
@@ -124,6 +125,10 @@ class Model(Pytree):
     def defaults(self, task: Any) -> dict[str, Value]:
         """Values for the parameters whose declared default is None."""
         return {}
+
+    def needs(self, name: str, task: Any) -> bool:
+        """Whether a parameter that is None must be given its default, for this task."""
+        return not self.spec(name).optional
 
     def applies(self, name: str) -> Mapping[str, Hashable]:
         """The column values of the only trials that depend on a parameter."""

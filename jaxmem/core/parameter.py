@@ -66,11 +66,14 @@ class Levels(eqx.Module):
         self.values = tuple(as_value(value) for value in values.values())
 
     def __getitem__(self, label: Hashable) -> Value:
+        self.check(label)
+        return self.values[self.labels.index(label)]
+
+    def check(self, label: Hashable) -> None:
         if label not in self.labels:
             raise ValueError(
                 f"no value is given for {self.column} = {label!r}, only for {listed(self.labels)}"
             )
-        return self.values[self.labels.index(label)]
 
     def __repr__(self) -> str:
         shown = ", ".join(f"{label!r}: {show(self[label])}" for label in self.labels)

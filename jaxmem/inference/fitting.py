@@ -32,7 +32,7 @@ class Fit:
     model
         The fitted model, with a leading group axis unless ``by=None``.
     likelihood
-        ``exact`` or ``numerical``.
+        ``exact``, ``numerical`` or ``learned``.
     pooled
         The unnamed columns whose levels were added together.
     notes
@@ -118,7 +118,7 @@ def fit(
     """
     roles = Roles.of(model, fixed, free, shared, vary)
     tally = roles.tally(data, task, by, pool)
-    problem = Problem.of(roles, tally.design, tally.observed)
+    problem = Problem.of(roles, tally.design, tally.observed, progress)
     with progress_bar("Fitting", len(tally.counts), progress) as advance:
         estimates = estimate(problem, tally.counts, batch_size, advance)
     fitted = problem.layout.build(problem.model, estimates.values).broadcast(len(tally.counts))
@@ -146,7 +146,8 @@ def fit(
         )
     if not len(tally.groups.columns):
         fitted = problem.layout.build(problem.model, estimates.values[0])
-    return Fit(table, total, fitted, model.likelihood, tally.pooled, notes, tally, problem)
+    fitted = fitted.with_values({"emulators": problem.emulators})
+    return Fit(table, total, fitted, problem.label, tally.pooled, notes, tally, problem)
 
 
 @jax.jit

@@ -16,9 +16,12 @@ from jaxmem.core.model import check_is_model
 from jaxmem.core.parameter import show
 from jaxmem.core.pytree import Pytree
 from jaxmem.inference.layout import Entry, Layout
+from jaxmem.inference.preparation import Workshop
 from jaxmem.io.tally import Tally, names, tally
 from jaxmem.tasks.base import Likelihood
+from jaxmem.tasks.cycles import Accelerated
 from jaxmem.tasks.design import Design, Tasks
+from jaxmem.tasks.emulation import Emulator
 
 type Names = str | Iterable[str] | None
 type Fixed = Mapping[str, Value] | Names
@@ -72,7 +75,9 @@ class Roles:
     def resolve(self, design: Design) -> tuple[Model, list[str], list[str]]:
         """The model with every value filled in, its free parameters, and notes for the user."""
         model, notes = design.bind(self.model), []
-        wanted = (model.free_by_default(design.lead, self.vary) | self.freed) - self.fixed
+        wanted = (design.lead.free_by_default(model, self.vary) | self.freed) - self.fixed
+        if idle := sorted(wanted & design.lead.ignores(model)):
+            raise ValueError(f"{listed(idle)} plays no part in {type(design.lead).__name__}")
         free = [name for name in model.specs() if name in wanted]
         unset = [name for name in free if getattr(model, name) is None]
         model = model.with_values({name: model.defaults(design.lead)[name] for name in unset})
@@ -103,17 +108,37 @@ class Problem(Pytree):
     notes: tuple[str, ...] = eqx.field(static=True)
 
     @classmethod
-    def of(cls, roles: Roles, design: Design, observed: np.ndarray | None = None) -> Problem:
+    def of(
+        cls,
+        roles: Roles,
+        design: Design,
+        observed: np.ndarray | None = None,
+        progress: bool = False,
+    ) -> Problem:
         """``observed`` marks the design's rows that have any data."""
         model, free, notes = roles.resolve(design)
         if not free:
             raise ValueError("every parameter is fixed, so there is nothing to estimate")
         layout = _layout(roles, model, design, free, observed)
-        typical = layout.build(model, layout.gather(values_of(model), 1)[0], idle=True)
+        typical = typical_model(roles, model, design, free, observed)
         likelihoods = tuple(
-            task.accelerated(typical.at(labels), free) for labels, task, _ in design.blocks()
+            task.accelerated(typical.at(labels), free, Workshop(progress))
+            for labels, task, _ in design.blocks()
         )
-        return cls(model, design, likelihoods, layout, tuple(notes))
+        problem = cls(model, design, likelihoods, layout, ())
+        notes += [f"this uses {emulator}" for emulator in problem.emulators]
+        return replace(problem, notes=tuple(notes))
+
+    @property
+    def label(self) -> str:
+        """``exact``, ``numerical`` or ``learned``."""
+        return self.design.likelihood(self.model)
+
+    @property
+    def emulators(self) -> tuple[Emulator, ...]:
+        blocks = zip(self.design.tasks, self.likelihoods, strict=True)
+        learned = (own for task, own in blocks if task.likelihood(self.model) == "learned")
+        return tuple(dict.fromkeys(own.source for own in learned if isinstance(own, Accelerated)))
 
     @property
     def is_costly(self) -> bool:
@@ -182,6 +207,15 @@ class Problem(Pytree):
 
 def values_of(model: Model) -> dict[str, Any]:
     return {field.name: getattr(model, field.name) for field in fields(model)}
+
+
+def typical_model[M: Model](
+    roles: Roles, model: M, design: Design, free: list[str], observed: np.ndarray | None = None
+) -> M:
+    """The model with a value at every level that it will be asked for."""
+    layout = _layout(roles, model, design, free, observed)
+    built = layout.build(model, layout.gather(values_of(model), 1)[0], idle=True)
+    return model.with_values(values_of(built))
 
 
 def _layout(

@@ -65,7 +65,7 @@ def sample(
         raise ValueError("every count is 0, so the data hold no trials")
     if not names(by):
         roles = roles.pooled()
-    problem = Problem.of(roles, tally.design, tally.observed)
+    problem = Problem.of(roles, tally.design, tally.observed, progress)
     with progress_bar("Sampling", schedule.steps, progress) as advance:
         chosen = Priors.of(problem, priors)
         drawn = run_chains(problem, tally.counts, chosen, schedule, key, advance)
@@ -75,7 +75,7 @@ def sample(
     tree = xr.DataTree.from_dict(datasets(problem, tally, drawn))
     tree.attrs = {
         "model": repr(problem.model),
-        "likelihood": model.likelihood,
+        "likelihood": problem.label,
         "pooled": ", ".join(map(str, tally.pooled)),
         "notes": "; ".join([*problem.notes, *doubts]),
         "worst_r_hat": diagnostics.r_hat,

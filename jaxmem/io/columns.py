@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from jaxmem.core.checks import listed
-from jaxmem.tasks.recognition import MAX_RATINGS
+from jaxmem.tasks.rated import MAX_RATINGS, STATUSES
 
-STATUSES = {"old": 0, "new": 1}
+_CORRECT = {"0": 1, "1": 2, "0.0": 1, "1.0": 2, "false": 1, "true": 2}
 _YES_NO = {"new": 1, "no": 1, "old": 2, "yes": 2}
 _MAX_COUNT = 10**12
 
@@ -44,6 +44,16 @@ def words(data: pd.DataFrame, name: str, vocabulary: Mapping[str, int]) -> np.nd
     meanings = np.array([vocabulary.get(str(word).strip().lower(), -1) for word in found])[codes]
     refuse(data, name, meanings < 0, f"must be one of {listed(vocabulary)}")
     return meanings
+
+
+def statuses(data: pd.DataFrame) -> tuple[np.ndarray, list[Hashable]]:
+    """As `labels`, for the column ``status``."""
+    return words(data, "status", {word: n for n, word in enumerate(STATUSES)}), list(STATUSES)
+
+
+def correct(data: pd.DataFrame) -> np.ndarray:
+    """Each forced choice as 1 (wrong) or 2 (right)."""
+    return words(data, "correct", _CORRECT)
 
 
 def response_name(data: pd.DataFrame) -> str:

@@ -4,7 +4,7 @@ import csv
 import re
 from collections.abc import Mapping
 from io import StringIO
-from itertools import islice
+from itertools import islice, product
 from os import PathLike
 from pathlib import Path
 
@@ -13,10 +13,10 @@ from charset_normalizer import from_bytes
 
 from jaxmem.core.checks import listed
 from jaxmem.io import columns as checks
-from jaxmem.tasks.recognition import MAX_RATINGS
+from jaxmem.tasks.rated import MAX_RATINGS
 
 MAX_BYTES = 2 * 10**9
-_STANDARD = ("subject", "status", "rating", "response", "count")
+_STANDARD = ("subject", "status", "rating", "response", "correct", "count")
 _HEADER_LINES = 50
 
 
@@ -48,7 +48,8 @@ def read(path: str | PathLike[str], *, columns: Mapping[str, str] | None = None)
 
 
 def _parse(text: StringIO, columns: dict[str, str]) -> pd.DataFrame:
-    skipped, separator = _find_header(text, columns.get("status", "status"))
+    keys = [columns.get(name, name) for name in ("status", "correct")]
+    skipped, separator = _find_header(text, keys)
     cells = pd.read_csv(
         text, sep=separator, header=None, dtype="category", na_filter=False,
         skip_blank_lines=False, skipinitialspace=True,
@@ -62,19 +63,22 @@ def _parse(text: StringIO, columns: dict[str, str]) -> pd.DataFrame:
     return table.apply(_whole)
 
 
-def _find_header(text: StringIO, status: str) -> tuple[int, str]:
-    """Move to the first line that names the status column; give the lines before, and separator."""
+def _find_header(text: StringIO, keys: list[str]) -> tuple[int, str]:
+    """Move to the first line that names one of the keys; give the lines before, and separator."""
     lines = list(islice(text, _HEADER_LINES))
-    for number, line in enumerate(lines):
+    for key, (number, line) in product(keys, enumerate(lines)):
         for separator in ",;\t|":
             names = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-            if len(names) > 1 and status.strip().lower() in (n.strip().lower() for n in names):
+            if len(names) > 1 and key.strip().lower() in (n.strip().lower() for n in names):
                 text.seek(sum(map(len, lines[:number])))
                 return number, separator
     first = next((line.strip() for line in lines if line.strip()), None)
     if first is None:
         raise ValueError("the file is empty: it has no rows")
-    raise ValueError(f"found no header with a column {status!r}; the file begins {first[:120]!r}")
+    raise ValueError(
+        f"found no header with a column {keys[0]!r}, or {keys[1]!r} for forced choice; "
+        f"the file begins {first[:120]!r}"
+    )
 
 
 def _renamed(header: list[str], columns: dict[str, str]) -> list[str]:
@@ -107,12 +111,15 @@ def _whole(column: pd.Series) -> pd.Series:
 
 def _checked(table: pd.DataFrame) -> pd.DataFrame:
     checks.check_table(table)
-    checks.words(table, "status", checks.STATUSES)
-    table["status"] = table["status"].str.lower()
-    if checks.response_name(table) == "rating":
-        table["rating"] = checks.ratings(table, MAX_RATINGS)[0]
+    if "status" not in table:
+        table["correct"] = checks.correct(table) - 1
     else:
-        checks.ratings(table, None)
+        checks.statuses(table)
+        table["status"] = table["status"].str.lower()
+        if checks.response_name(table) == "rating":
+            table["rating"] = checks.ratings(table, MAX_RATINGS)[0]
+        else:
+            checks.ratings(table, None)
     if "count" in table:
         table["count"] = checks.counts(table)
     if "subject" in table:

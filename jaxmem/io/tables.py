@@ -21,7 +21,8 @@ def cell_table(
 ) -> pd.DataFrame:
     """A row for each cell of ``values[groups, rows, responses]``."""
     rows, responses = np.indices((len(design.rows()), design.lead.responses)).reshape(2, -1)
-    return long_table(design, groups, rows, {design.lead.response_column: responses + 1}, values)
+    described = {design.lead.response_column: responses + design.lead.first_response}
+    return long_table(design, groups, rows, described, values)
 
 
 def long_table(

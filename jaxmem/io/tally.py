@@ -50,7 +50,15 @@ def tally(
     """Check the data against the task and count them. ``conditions`` are further columns."""
     columns.check_table(data)
     design = None if task is None else Design.of(task, _key_column(data, task))
-    responses, scale = columns.ratings(data, design.lead.responses if design else _scale(model))
+    if design and design.lead.response_column == "correct":
+        response, responses, scale = "correct", columns.correct(data), 2
+    else:
+        if not design and "correct" in data and "status" not in data:
+            raise ValueError(
+                "for forced choices, pass task=jm.tasks.ForcedChoice(alternatives=...)"
+            )
+        responses, scale = columns.ratings(data, design.lead.responses if design else _scale(model))
+        response = columns.response_name(data)
     design = design or Design.of(Recognition(ratings=scale))
     further = {name: columns.labels(data, name)[1] for name in conditions}
     further = {name: found for name, found in further.items() if name not in design.columns}
@@ -65,7 +73,7 @@ def tally(
     entries = np.bincount(cell, minlength=np.prod(shape))
     weights = columns.counts(data)
     counts = entries if weights is None else np.bincount(cell, weights, len(entries))
-    named = {*by, *design.columns, columns.response_name(data), "count"}
+    named = {*by, *design.columns, response, "count"}
     if weights is None:
         _refuse_misnamed_counts(data, named, cell, scale)
     for name in pool:
@@ -84,7 +92,7 @@ def _key_column(data: pd.DataFrame, task: Tasks) -> str:
     """The column whose values key ``{value: task}``."""
     if not isinstance(task, Mapping) or not all(isinstance(t, Task) for t in task.values()):
         return "task"
-    standard = ("subject", "status", "rating", "count", "list")
+    standard = ("subject", "status", "rating", "correct", "count", "list")
     matches = [n for n in data if n not in standard and set(data[n].unique()) == set(task)]
     if "task" not in data and len(matches) != 1:
         raise ValueError(
@@ -117,10 +125,10 @@ def _groups(data: pd.DataFrame, by: Sequence[str]) -> tuple[np.ndarray, pd.DataF
 
 def _rows(data: pd.DataFrame, design: Design) -> np.ndarray:
     """The design's row for each row of the data."""
+    if not design.columns:
+        return np.zeros(len(data), np.intp)
     coded = [
-        (columns.words(data, name, columns.STATUSES), list(columns.STATUSES))
-        if name == "status"
-        else columns.labels(data, name)
+        columns.statuses(data) if name == "status" else columns.labels(data, name)
         for name in design.columns
     ]
     joint, first = columns.combine([codes for codes, _ in coded])
@@ -162,7 +170,7 @@ def _refuse_misnamed_counts(
 def _refuse_lists_of_lures(tally: Tally, conditions: list[str]) -> None:
     """A condition is a list of its own, so one without targets must be an item class."""
     for labels, task, rows in tally.design.blocks():
-        seen = {row["status"] for row in compress(task.rows(), tally.observed[rows])}
+        seen = {row.get("status") for row in compress(task.rows(), tally.observed[rows])}
         if seen == {"new"}:
             raise ValueError(
                 f"only lures have {listed(conditions)} = {listed(labels[c] for c in conditions)}, "

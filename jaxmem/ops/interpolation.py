@@ -1,4 +1,4 @@
-"""Smooth interpolation on evenly spaced nodes."""
+"""Smooth interpolation."""
 
 from collections.abc import Sequence
 from functools import reduce
@@ -6,7 +6,10 @@ from operator import add
 from typing import Any
 
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
+
+_TAIL = 6
 
 
 def interpolate(values: Array, positions: Sequence[Array], row: Any = None) -> Array:
@@ -44,3 +47,25 @@ def _stencil(position: Array, size: int) -> tuple[Array, tuple[Array, ...]]:
         t * t * (t - 1) / 2,
     )
     return node.astype(jnp.int32) - 1, weights
+
+
+def through(knots: Array, levels: np.ndarray, x: Array) -> Array:
+    """A smooth rising curve through ``levels`` at increasing ``knots``, and straight beyond them.
+
+    It is the cubic of Fritsch and Butland (1984). The straight parts take the slope of the last
+    few knots, since knots that come from a sample are noisy in its tails.
+    """
+    widths, rises = jnp.diff(knots), np.diff(levels)
+    ends = (
+        (levels[_TAIL] - levels[0]) / (knots[_TAIL] - knots[0]),
+        (levels[-1] - levels[-1 - _TAIL]) / (knots[-1] - knots[-1 - _TAIL]),
+    )
+    run = widths / rises
+    slopes = 1 / jnp.concatenate([run[:1], (run[1:] + run[:-1]) / 2, run[-1:]])
+    node = jnp.clip((x[:, None] >= knots[None]).sum(1) - 1, 0, len(rises) - 1)
+    width, rise, level = widths[node], jnp.asarray(rises)[node], jnp.asarray(levels)[node]
+    t = (x - knots[node]) / width
+    t = jnp.where(t < 0, 0, jnp.where(t > 1, 1, t))
+    bend = (1 - t) * (slopes[node] * width - rise) - t * (slopes[node + 1] * width - rise)
+    below, above = jnp.minimum(x - knots[0], 0), jnp.maximum(x - knots[-1], 0)
+    return level + t * (rise + (1 - t) * bend) + ends[0] * below + ends[1] * above

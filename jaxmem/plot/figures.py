@@ -57,7 +57,10 @@ def recovery(table: pd.DataFrame, parameter: str, ax: Axes | None = None) -> Axe
 
 
 def _roc_points(cells: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-    counts = cells.pivot_table("count", "rating", "status", "sum")
+    if "status" not in cells:
+        raise ValueError("an ROC needs ratings of targets and lures, which forced choice lacks")
+    status = np.where(cells["status"].isin(["old", "intact"]), "old", "new")
+    counts = cells.assign(status=status).pivot_table("count", "rating", "status", "sum")
     above = (1 - counts.cumsum() / counts.sum()).iloc[:-1]
     return above["new"].to_numpy(), above["old"].to_numpy()
 

@@ -106,7 +106,7 @@ def recover(
     if not names(by):
         roles = roles.pooled()
         source_roles = source_roles if truth else source_roles.pooled()
-    problem, source = Problem.of(roles, design), Problem.of(source_roles, design)
+    problem, source = (Problem.of(own, design, None, progress) for own in (roles, source_roles))
     check_rows(replicates * subjects * len(problem.layout.names), "Use fewer replicates")
 
     if truth:
@@ -134,7 +134,7 @@ def recover(
         table.loc[table["parameter"].isin(_rescaled(source, problem)), "true"] = np.nan
         table = table.assign(model=type(model).__name__, fit_model=type(fit_model).__name__)
     notes = tuple(dict.fromkeys([*source.notes, *problem.notes]))
-    return Recovery(table, interval, problem.model.likelihood, notes)
+    return Recovery(table, interval, problem.label, notes)
 
 
 def _refuse_conflicts(model: Model, roles: Roles) -> None:

@@ -58,7 +58,7 @@ class Population:
             raise ValueError("a population is centred on one set of values, not one per subject")
         sds = self.sd
         if sds is None:
-            usual = [n for n in model.free_by_default(task, {}) if getattr(model, n) is not None]
+            usual = [n for n in task.free_by_default(model, {}) if getattr(model, n) is not None]
             sds = {name: model.spec(name).prior.spread / 2 for name in usual}
         drawn = {}
         for index, (name, spec) in enumerate(model.specs().items()):

@@ -97,6 +97,7 @@ def simulate(
     if counts:
         table = cell_table(design, ids, {"count": values})
     else:
+        values += design.lead.first_response - 1
         table = long_table(design, ids, rows, described, {design.lead.response_column: values})
     for name, truth in named_values(people).items() if population else ():
         table[f"true_{name}"] = np.repeat(truth, len(table) // subjects)

@@ -2,15 +2,21 @@
 
 from jaxmem.core import Items
 from jaxmem.tasks.base import Task
-from jaxmem.tasks.frequency import frequency_judgement
+from jaxmem.tasks.choice import ForcedChoice
+from jaxmem.tasks.continuous import ContinuousRecognition
 from jaxmem.tasks.heathcote import heathcote_massed, heathcote_spaced
+from jaxmem.tasks.pairs import CuedRecognition, PairRecognition, Pairs
 from jaxmem.tasks.recognition import Recognition
+from jaxmem.tasks.standard import (
+    category_length,
+    frequency_judgement,
+    list_length,
+    list_strength,
+    word_frequency,
+)
 
 __all__ = [
-    "Items",
-    "Recognition",
-    "Task",
-    "frequency_judgement",
-    "heathcote_massed",
-    "heathcote_spaced",
-]
+    "ContinuousRecognition", "CuedRecognition", "ForcedChoice", "Items", "PairRecognition", "Pairs",
+    "Recognition", "Task", "category_length", "frequency_judgement", "heathcote_massed",
+    "heathcote_spaced", "list_length", "list_strength", "word_frequency",
+]  # fmt: skip

@@ -1,7 +1,7 @@
 """What the verbs ask of a task."""
 
 from abc import abstractmethod
-from collections.abc import Collection, Hashable
+from collections.abc import Collection, Hashable, Mapping
 from typing import Any, ClassVar, Protocol
 
 import jax
@@ -14,6 +14,7 @@ from jaxmem.core import Model, Value
 from jaxmem.core.checks import is_traced
 from jaxmem.core.model import check_is_model
 from jaxmem.core.pytree import Pytree
+from jaxmem.tasks.building import PLAIN, Builder
 
 
 class Likelihood(Protocol):
@@ -29,6 +30,8 @@ class Task(Pytree):
     """
 
     response_column: ClassVar[str]
+    first_response: ClassVar[int] = 1
+    """What tables call the response that the pure functions number 1."""
 
     @property
     @abstractmethod
@@ -76,8 +79,10 @@ class Task(Pytree):
         check_is_model(model)
         if not self.accepts(model):
             raise TypeError(f"{type(model).__name__} cannot do the {type(self).__name__} task")
-        specs = model.specs()
-        missing = [n for n, s in specs.items() if getattr(model, n) is None and not s.optional]
+        specs, ignored = model.specs(), self.ignores(model)
+        model = model.with_values(dict.fromkeys(ignored)) if ignored else model
+        unset = (name for name in specs if getattr(model, name) is None and name not in ignored)
+        missing = [name for name in unset if model.needs(name, self)]
         if missing:
             defaults = model.defaults(self)
             model = model.with_values({name: defaults[name] for name in missing})
@@ -91,6 +96,18 @@ class Task(Pytree):
                     )
         # JAX ties a NumPy constant to the precision it was first traced at; a view is new.
         return jax.tree.map(lambda x: x.view() if isinstance(x, np.ndarray) else x, model)
+
+    def likelihood(self, model: Model) -> str:
+        """``exact``, ``numerical`` or ``learned``."""
+        return model.likelihood
+
+    def ignores(self, model: Model) -> set[str]:
+        """The parameters that play no part in this task."""
+        return set()
+
+    def free_by_default(self, model: Model, vary: Mapping[str, str]) -> set[str]:
+        """The parameters that this task identifies."""
+        return model.free_by_default(self, vary) - self.ignores(model)
 
     def levels(self, model: Model, name: str, column: str) -> dict[Hashable, list[int]]:
         """The rows that depend on each level of a parameter varied by one of the task's columns."""
@@ -114,7 +131,9 @@ class Task(Pytree):
         """Criteria for these rows alone, where the evidence scale depends on the task."""
         return None
 
-    def accelerated(self, model: Model, free: Collection[str]) -> Likelihood:
+    def accelerated(
+        self, model: Model, free: Collection[str], builder: Builder = PLAIN
+    ) -> Likelihood:
         """The fastest way to the probabilities while only the ``free`` parameters change."""
         return self
 
@@ -132,6 +151,8 @@ class Task(Pytree):
         for name, levels in model.varied().items():
             if levels.column not in self.rows()[0]:
                 raise ValueError(f"{name} varies by {levels.column!r}, which the task lacks")
+            for label in self.levels(model, name, levels.column):
+                levels.check(label)
         return model
 
     def _checked(self, responses: ArrayLike) -> Array:
@@ -141,9 +162,8 @@ class Task(Pytree):
         if not is_traced(responses):
             off = np.setdiff1d(np.asarray(responses), np.arange(1, self.responses + 1))
             if off.size:
-                raise ValueError(
-                    f"{self.response_column} {off[0]} is off the scale 1 to {self.responses}"
-                )
+                name = self.response_column if self.first_response == 1 else "response"
+                raise ValueError(f"{name} {off[0]} is off the scale 1 to {self.responses}")
         return jnp.asarray(responses)
 
 

@@ -15,7 +15,8 @@ import numpy as np
 from numpy.polynomial import legendre
 from scipy.stats import rankdata
 
-from jaxmem.core import EvidenceModel, StudyList
+from jaxmem.core import EvidenceModel
+from jaxmem.core.study import Trials
 from jaxmem.tasks.lists import CHUNK, simulated_evidence
 
 _LISTS = 1000
@@ -27,7 +28,7 @@ class Dependence:
     """The within-list dependence of one recognition task."""
 
     memory: Callable[[EvidenceModel], EvidenceModel]
-    study: StudyList
+    study: Trials
     lists: int
 
     def excess(
@@ -63,7 +64,8 @@ class Dependence:
             for name, spec in model.specs().items()
             if name != "criteria"
         }
-        leaves, structure = jax.tree.flatten(model.with_values(anchors | {"criteria": None}))
+        anchored = model.with_values(anchors | {"criteria": None, "emulators": ()})
+        leaves, structure = jax.tree.flatten(anchored)
         unique, index = np.unique(np.column_stack(leaves), axis=0, return_inverse=True)
         for number, row in enumerate(unique):
             moments = _simulated(self.memory, self.study, structure, tuple(row))
@@ -80,7 +82,7 @@ def _anchor(value: np.ndarray, support: Any) -> np.ndarray:
 
 
 @lru_cache(maxsize=4096)
-def _simulated(memory: Callable, study: StudyList, structure: Any, values: tuple) -> np.ndarray:
+def _simulated(memory: Callable, study: Trials, structure: Any, values: tuple) -> np.ndarray:
     """Covariances ``[rows × order] * 2``, averaged over pairs of probes; 0 for one with itself."""
     model = memory(jax.tree.unflatten(structure, [np.asarray(value) for value in values]))
     sizes = np.array([kind.size for kind in study.probes])

@@ -44,7 +44,7 @@ class Design(Pytree):
                 "task must be a task such as jm.tasks.Recognition(), or several as "
                 f"{{column: {{value: task}}}}; got {tasks!r}"
             )
-        if len({(task.responses, tuple(task.rows()[0])) for task in blocks}) > 1:
+        if len({(t.response_column, t.responses, tuple(t.rows()[0])) for t in blocks}) > 1:
             raise ValueError("tasks used together need the same response scale and columns")
         if column in blocks[0].rows()[0]:
             raise ValueError(f"{column!r} cannot key the tasks: each task uses it itself")
@@ -109,6 +109,11 @@ class Design(Pytree):
             [task.probabilities(model.at(labels)) for labels, task, _ in self.blocks()]
         )
 
+    def likelihood(self, model: Model) -> str:
+        """The least exact of the tasks' labels."""
+        labels = [task.likelihood(model) for task in self.tasks]
+        return "learned" if "learned" in labels else labels[0]
+
     def is_stepped(self, model: Model) -> np.ndarray:
         return np.logical_or.reduce([model.is_stepped(task) for task in self.tasks])
 
@@ -126,5 +131,6 @@ class Design(Pytree):
         columns = {
             name: np.concatenate([described[name].ravel() for (_, described), _ in parts])
             for name in parts[0][0][1]
+            if all(name in described for (_, described), _ in parts)
         }
         return np.concatenate([rows.ravel() + start for (rows, _), start in parts]), columns

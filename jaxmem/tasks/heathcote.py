@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from jaxmem.core import Items
 from jaxmem.core.checks import whole_number
-from jaxmem.tasks.recognition import MAX_TRIALS, Recognition
+from jaxmem.tasks.cycles import MAX_TRIALS
+from jaxmem.tasks.recognition import Recognition
 
 _BUFFER_WORDS, _TARGETS, _LURES = 4, 13, 19
 _SECONDS = 3.0

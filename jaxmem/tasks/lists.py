@@ -4,19 +4,24 @@ import jax
 import numpy as np
 from jax import Array
 
-from jaxmem.core import EvidenceModel, StudyList
+from jaxmem.core import EvidenceModel
+from jaxmem.core.study import Trials
 from jaxmem.ops.draws import WIDE_VECTORS
 
 CHUNK = 250
 
 
-def simulated_evidence(model: EvidenceModel, study: StudyList, chunks: int) -> list[np.ndarray]:
-    """``[lists, probes]`` for each kind of probe, always from the same ``chunks × CHUNK`` seeds."""
-    return study.split(np.concatenate([_chunk(model, study, np.array(n)) for n in range(chunks)]))
+def simulated_evidence(
+    model: EvidenceModel, trials: Trials, chunks: int, first: int = 0
+) -> list[np.ndarray]:
+    """``[lists, probes]`` for each kind of probe. Each numbered chunk has its own fixed seeds."""
+    model = model.with_values({"emulators": ()})
+    drawn = [_chunk(model, trials, np.array(first + n)) for n in range(chunks)]
+    return trials.split(np.concatenate(drawn))
 
 
-@jax.jit(static_argnames="study", compiler_options=WIDE_VECTORS)
-def _chunk(model: EvidenceModel, study: StudyList, number: np.ndarray) -> Array:
+@jax.jit(static_argnames="trials", compiler_options=WIDE_VECTORS)
+def _chunk(model: EvidenceModel, trials: Trials, number: np.ndarray) -> Array:
     key = jax.random.fold_in(jax.random.key(0, impl="threefry2x32"), number)
     keys = jax.random.split(key, CHUNK)
-    return jax.lax.map(lambda key: model.evidence(key, study), keys, batch_size=10)
+    return jax.lax.map(lambda key: trials.evidence(model, key), keys, batch_size=10)

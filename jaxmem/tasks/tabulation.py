@@ -1,8 +1,8 @@
 """Tables of an evidence distribution over the one or two parameters that a fit changes."""
 
-from collections.abc import Callable, Collection
-from functools import lru_cache
-from itertools import batched, product
+from collections.abc import Collection
+from functools import lru_cache, partial
+from itertools import batched
 from typing import Any
 
 import equinox as eqx
@@ -10,11 +10,14 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
-from scipy.special import expit, ndtr, ndtri
+from scipy.ndimage import binary_dilation
+from scipy.special import ndtr, ndtri
 
 from jaxmem.core import EvidenceModel, Spec, StudyList
-from jaxmem.core.pytree import Frozen, Pytree
+from jaxmem.core.pytree import Pytree
 from jaxmem.ops.interpolation import interpolate
+from jaxmem.tasks.axes import Axes, Storage, nodes, shares
+from jaxmem.tasks.building import Arrays, Builder
 
 TOLERANCE = 1e-3
 """The largest CDF error of a table with half the nodes. The whole table's is 4 to 16 times less.
@@ -45,15 +48,10 @@ class CdfTable(Pytree):
 
     def cdf(self, model: EvidenceModel, x: Array) -> Array:
         """The stand-in for ``model.evidence_cdf``."""
-        shares = [
-            _to_share(value, model.spec(name))
-            for name in self.names
-            for value in jax.tree.leaves(getattr(model, name))
-        ]
         low, high = self.span
-        shares.append((jnp.arcsinh(x / self.scale) - low) / (high - low))
+        where = [*shares(model, self.names), (jnp.arcsinh(x / self.scale) - low) / (high - low)]
         sizes = self.scores.shape[1:]
-        places = [1 + share * (n - 3) for share, n in zip(shares, sizes, strict=True)]
+        places = [1 + share * (n - 3) for share, n in zip(where, sizes, strict=True)]
         if len(x) * 4 ** len(sizes) <= _UNROLLED:
             *held, along = places
             scores = jnp.stack(
@@ -65,102 +63,104 @@ class CdfTable(Pytree):
 
 
 def tabulate(
-    model: EvidenceModel, memory: Callable, study: StudyList, free: Collection[str]
-) -> CdfTable | None:
-    """A table that is checked between its nodes, or None if none within the size limit passes.
-
-    ``memory`` turns the model into the one that stores ``study``.
-    """
-    names = tuple(sorted(free))
-    specs = _specs(model, names)
-    if len(specs) > _MAX_PARAMETERS or any(spec.tabulated is None for spec in specs):
+    model: EvidenceModel, storage: Storage, study: StudyList, free: Collection[str],
+    builder: Builder,
+) -> CdfTable | None:  # fmt: skip
+    """A table that is checked between its nodes, or None if none within the size limit passes."""
+    axes = Axes.of(model, free)
+    if len(axes.specs) > _MAX_PARAMETERS or any(spec.tabulated is None for spec in axes.specs):
         return None
-    blank = _with(model.with_values({"criteria": None}), names, np.zeros(len(specs)))
-    return _build(Frozen.of(blank), memory, study, names)
+    return _table(axes, storage, study, builder, jnp.result_type(float))
 
 
 @lru_cache(maxsize=16)
-def _build(
-    frozen: Frozen, memory: Callable, study: StudyList, names: tuple[str, ...]
+def _table(
+    axes: Axes, storage: Storage, study: StudyList, builder: Builder, precision: Any
 ) -> CdfTable | None:
-    model = frozen.thawed()
-    specs, rows = _specs(model, names), len(study.probes)
+    key = "table", axes.names, storage, study, precision
+    kept = builder.stored(axes.held.thawed(), key, partial(_build, axes, storage, study, builder))
+    if not kept:
+        return None
+    scale, low, high = kept["x"].tolist()
+    return CdfTable(jnp.asarray(kept["scores"]), axes.names, scale, (low, high))
+
+
+def _build(axes: Axes, storage: Storage, study: StudyList, builder: Builder) -> Arrays:
+    """Double the worst axis until every other node can be predicted from the rest."""
+    model, specs, rows = axes.held.thawed(), axes.specs, len(study.probes)
     scale, low, high = model.evidence_range(study)
-    span = float(np.arcsinh(low / scale)), float(np.arcsinh(high / scale))
-    sizes = [17] * len(specs) + [1025]
-    known: dict[tuple, np.ndarray] = {}
-    previous, allowed = [np.inf] * len(sizes), TOLERANCE * (3 if len(specs) > 1 else 1)
+    span, points = np.arcsinh(np.array([low, high]) / scale), 1025
+    allowed, first = (3 * TOLERANCE, 9) if len(specs) > 1 else (TOLERANCE, 17)
     # Ripples look like a jump until there are nodes enough to follow them.
     patience = _COARSE * (8 if model.multimodal else 1)
-    while rows * np.prod(sizes) <= _MAX_ENTRIES and span[1] - span[0] < _WIDEST:
-        x = np.tile(np.r_[-_FAR, scale * np.sinh(np.linspace(*span, sizes[-1])), _FAR], (rows, 1))
-        nodes = list(product(*(_nodes(spec, n) for spec, n in zip(specs, sizes[:-1], strict=True))))
-        for part in batched((node for node in nodes if node not in known), _CHUNK, strict=False):
-            values = np.array(part + part[-1:] * (_CHUNK - len(part)))
-            cdf = np.asarray(_cdf(model, values, x, memory, study, names))
-            known.update(zip(part, ndtri(np.clip(cdf, _TAIL, 1 - _TAIL)), strict=False))
-        scores = np.stack([known[node] for node in nodes], axis=1).reshape(rows, *sizes[:-1], -1)
-        beyond = np.abs(ndtr(scores[..., [0, -1]]) - ndtr(scores[..., [1, -2]])).max()
-        scores = scores[..., 1:-1]
+
+    def fill(scores: np.ndarray, wanted: np.ndarray) -> None:
+        x = np.tile(np.r_[-_FAR, scale * np.sinh(np.linspace(*span, points)), _FAR], (rows, 1))
+        places = np.argwhere(wanted)
+        values = [nodes(spec, size) for spec, size in zip(specs, wanted.shape, strict=True)]
+
+        def chunk(part: tuple) -> None:
+            full = part + part[-1:] * (_CHUNK - len(part))
+            at = np.array([[own[n] for own, n in zip(values, p, strict=True)] for p in full])
+            cdfs = np.asarray(_cdf(axes, storage, study, at, x))
+            for place, cdf in zip(part, cdfs, strict=False):
+                scores[:, *place] = ndtri(np.clip(cdf, _TAIL, 1 - _TAIL))
+
+        builder.map("Tabulating", chunk, list(batched(places, _CHUNK, strict=False)))
+
+    whole, previous = None, np.full(len(specs), np.inf)
+    while span[1] - span[0] < _WIDEST:
+        if whole is None:
+            if rows * first ** len(specs) * points > _MAX_ENTRIES:
+                break
+            whole = np.empty((rows, *[first] * len(specs), points + 2))
+            fill(whole, np.ones(whole.shape[1:-1], bool))
+        beyond = np.abs(ndtr(whole[..., [0, -1]]) - ndtr(whole[..., [1, -2]])).max()
+        scores = whole[..., 1:-1]
         weights = _weights(specs, scores)
-        errors = [_halving_error(scores, weights, axis) for axis in range(1, scores.ndim)]
+        maps = [_halving_errors(scores, weights, axis) for axis in range(1, scores.ndim)]
+        errors = np.array([own.max() for own in maps])
+        worst, needed = int(errors.argmax()), np.prod(np.maximum(errors / allowed, 1) ** 0.5)
         if beyond > TOLERANCE / 10:
-            span, known = (span[0] - 2, span[1] + 2), {}
-        elif max(errors) <= allowed:
+            span, whole, previous = span + np.array([-2, 2]), None, previous + np.inf
+        elif errors[worst] <= allowed:
             for axis in range(1, scores.ndim):
                 scores = _extend(scores, axis)
-            return CdfTable(jnp.asarray(scores), names, scale, span)
-        elif scores.size * np.prod(np.maximum(np.divide(errors, allowed), 1) ** 0.5) > _MAX_ENTRIES:
+            return {"scores": scores, "x": np.r_[scale, span]}
+        elif scores.size * max(needed, 2) > _MAX_ENTRIES:
             break  # Out of reach, at the rate that errors usually fall.
         elif errors[-1] > allowed:
-            sizes[-1], known = 2 * sizes[-1] - 1, {}
-        elif len(nodes) > patience and not max(errors) < 0.7 * max(previous):
+            points, whole, previous = 2 * points - 1, None, previous + np.inf
+        elif scores[0, ..., 0].size > patience and not errors[worst] < 0.7 * previous[worst]:
             break  # A jump, which more nodes cannot follow.
         else:
-            previous = errors
-            sizes = [2 * n - 1 if e > allowed else n for n, e in zip(sizes, errors, strict=True)]
-    return None
+            previous[worst], whole = errors[worst], _doubled(whole, worst + 1)
+            # Over two parameters, most of a table is smooth enough to be interpolated as it is.
+            fill(whole, _between(maps[worst] > (allowed if len(specs) > 1 else -1), worst))
+    return {}
 
 
-@eqx.filter_jit
-def _cdf(
-    model: EvidenceModel, values: Any, x: Any, memory: Callable, study: StudyList,
-    names: tuple[str, ...],
-) -> Array:  # fmt: skip
+@jax.jit(static_argnums=(0, 1, 2))
+def _cdf(axes: Axes, storage: Storage, study: StudyList, values: Array, x: Array) -> Array:
     """Under vmap, what does not depend on the free parameters is computed once."""
-    return jax.vmap(lambda own: memory(_with(model, names, own)).evidence_cdf(x, study))(values)
+    return jax.vmap(lambda own: storage(axes.at(own)).evidence_cdf(x, study))(values)
 
 
-def _specs(model: EvidenceModel, names: tuple[str, ...]) -> list[Spec]:
-    """The declaration behind each axis: a parameter that varies has an axis for each level."""
-    return [model.spec(name) for name in names for _ in jax.tree.leaves(getattr(model, name))]
+def _between(rough: np.ndarray, axis: int) -> np.ndarray:
+    """The new nodes, once an axis is doubled, that lie beside its ``rough`` odd nodes."""
+    rough = np.moveaxis(rough, axis, 0)
+    rough = binary_dilation(rough, np.ones((1,) + (3,) * (rough.ndim - 1), bool))
+    wanted = np.zeros((4 * len(rough) + 1, *rough.shape[1:]), bool)
+    wanted[1::2] = rough.repeat(2, axis=0)
+    return np.moveaxis(wanted, 0, axis)
 
 
-def _with(model: EvidenceModel, names: tuple[str, ...], values: Any) -> EvidenceModel:
-    structure = jax.tree.structure([getattr(model, name) for name in names])
-    return model.with_values(dict(zip(names, jax.tree.unflatten(structure, values), strict=True)))
-
-
-def _warp(spec: Spec) -> tuple[float, float, float, float]:
-    """Nodes are even in the logit of a wider range: its two ends, and the table's two logits.
-
-    They crowd towards the low end, and towards the high one where that is a certainty.
-    """
-    (low, high), top = spec.tabulated or spec.support.limits, spec.support.limits[1]
-    below, above = (high - low) * 0.02, (high - low) * (0.002 if 0.98 < high <= top == 1 else 1)
-    ends = np.log(below / (high - low + above)), np.log((high - low + below) / above)
-    return low - below, high + above, *ends
-
-
-def _to_share(value: Array, spec: Spec) -> Array:
-    low, high, first, last = _warp(spec)
-    return (jnp.log((value - low) / (high - value)) - first) / (last - first)
-
-
-def _nodes(spec: Spec, size: int) -> np.ndarray:
-    low, high, first, last = _warp(spec)
-    inside = low + (high - low) * expit(first + np.linspace(0, 1, size) * (last - first))
-    return np.asarray(inside.clip(*spec.tabulated or spec.support.limits))
+def _doubled(scores: np.ndarray, axis: int) -> np.ndarray:
+    """With a node between each two, where `CdfTable` would put it."""
+    s = _extend(np.moveaxis(scores, axis, 0), 0)
+    doubled = s[1:-1].repeat(2, axis=0)[:-1]
+    doubled[1::2] = (9 * (s[1:-2] + s[2:-1]) - s[:-3] - s[3:]) / 16
+    return np.moveaxis(doubled, 0, axis)
 
 
 def _extend(scores: np.ndarray, axis: int) -> np.ndarray:
@@ -178,15 +178,15 @@ def _weights(specs: list[Spec], scores: np.ndarray) -> np.ndarray:
     """
     plausible = np.ones(1, bool)
     for spec, size in zip(specs, scores.shape[1:-1], strict=True):
-        values = _nodes(spec, size)
-        plausible = plausible[..., None] & (values == values.clip(*spec.plausible or (None, None)))
+        values = nodes(spec, size)
+        inside = values == values.clip(*spec.plausible or (None, None))
+        # On a coarse grid, the nodes next to the range decide much of it.
+        plausible = plausible[..., None] & (binary_dilation(inside) if size < 17 else inside)
     return np.where(plausible[..., None], 1, (scores.max(0) < ndtri(1 - 1e-6)) / _IMPLAUSIBLE)
 
 
-def _halving_error(scores: np.ndarray, weights: np.ndarray, axis: int) -> float:
-    """The worst weighted error in probability when every other node is predicted from the rest."""
-    s = np.moveaxis(scores, axis, 0)
-    kept = _extend(s[::2], 0)
-    predicted = (9 * (kept[1:-2] + kept[2:-1]) - kept[:-3] - kept[3:]) / 16
-    weights = np.moveaxis(np.broadcast_to(weights, scores.shape), axis, 0)[1::2]
-    return float((weights * np.abs(ndtr(predicted) - ndtr(s[1::2]))).max())
+def _halving_errors(scores: np.ndarray, weights: np.ndarray, axis: int) -> np.ndarray:
+    """For each odd node of an axis, the worst weighted error when the even ones predict it."""
+    even, odd = ((slice(None),) * axis + (slice(start, None, 2),) for start in (0, 1))
+    errors = np.abs(ndtr(_doubled(scores[even], axis)[odd]) - ndtr(scores[odd]))
+    return (np.broadcast_to(weights, scores.shape)[odd] * errors).max((0, -1))

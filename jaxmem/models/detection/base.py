@@ -1,20 +1,21 @@
 """What the signal-detection models share."""
 
 from abc import abstractmethod
-from typing import Any
+from typing import Any, ClassVar
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
-from scipy.special import ndtri
+from scipy.special import ndtr, ndtri
 
-from jaxmem.core import REAL, Prior, RatingModel, Support, Value, param
-from jaxmem.core.capabilities import criteria_param
+from jaxmem.core import REAL, Prior, Support, Value, param
+from jaxmem.core.capabilities import ChoiceModel, criteria_param
 from jaxmem.core.decision import even_criteria, normal_ratings, rate
 from jaxmem.tasks import Recognition
 
 TARGETS = {"status": "old"}
+_LURES = np.linspace(-8, 8, 161)
 
 
 def mu_param(meaning: str, support: Support = REAL) -> Any:
@@ -26,11 +27,13 @@ def mu_param(meaning: str, support: Support = REAL) -> Any:
     )  # fmt: skip
 
 
-class DetectionModel(RatingModel):
+class DetectionModel(ChoiceModel):
     """A model in which lures give N(0, 1) evidence and ``criteria`` divide it into ratings.
 
     A subclass says what targets give, by `target_probabilities` and `target_evidence`.
     """
+
+    sensitivity: ClassVar[str] = "mu"
 
     criteria: Value = criteria_param()
 
@@ -49,6 +52,17 @@ class DetectionModel(RatingModel):
         noise_key, key = jax.random.split(key)
         noise = jax.random.normal(noise_key, (trials,), jnp.float32)
         return rate(self.target_evidence(key, noise) if old else noise, self.criteria)
+
+    def choice_probability(self, alternatives: int) -> Array:
+        """The hit rate at a criterion set by the best lure. Equal steps are exact to rounding."""
+        best = np.exp(-(_LURES**2) / 2) * ndtr(_LURES) ** (alternatives - 2)
+        ratings = self.with_values({"criteria": jnp.asarray(_LURES.view())}).target_probabilities()
+        return (ratings[1:] * np.cumsum(best / best.sum())).sum()
+
+    def draw_choices(self, key: Array, alternatives: int, trials: int) -> Array:
+        noise_key, key = jax.random.split(key)
+        noise = jax.random.normal(noise_key, (alternatives, trials), jnp.float32)
+        return self.target_evidence(key, noise[0]) > noise[1:].max(0)
 
     def example_task(self) -> Recognition:
         ratings = 6 if self.criteria is None else jax.tree.leaves(self.criteria)[0].shape[-1] + 1

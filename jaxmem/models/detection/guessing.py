@@ -34,3 +34,13 @@ class GuessingUVSD(UVSD):
         ratings = super().draw_ratings(evidence_key, old, trials)
         guesses = jax.random.randint(guess_key, (trials,), 1, len(self.criteria) + 2, jnp.int32)
         return jnp.where(happens(lapse_key, self.guess_rate, ratings), guesses, ratings)
+
+    def choice_probability(self, alternatives: int) -> Array:
+        attentive = super().choice_probability(alternatives)
+        return (1 - self.guess_rate) * attentive + self.guess_rate / alternatives
+
+    def draw_choices(self, key: Array, alternatives: int, trials: int) -> Array:
+        evidence_key, lapse_key, guess_key = jax.random.split(key, 3)
+        correct = super().draw_choices(evidence_key, alternatives, trials)
+        lucky = happens(guess_key, 1 / alternatives, correct)
+        return jnp.where(happens(lapse_key, self.guess_rate, correct), lucky, correct)

@@ -1,19 +1,21 @@
 """The two-high-threshold model."""
 
 from collections.abc import Hashable, Mapping
+from typing import ClassVar
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxmem.core import SIMPLEX, UNIT, Prior, RatingModel, Value, param
+from jaxmem.core import SIMPLEX, UNIT, Prior, Value, param
+from jaxmem.core.capabilities import ChoiceModel
 from jaxmem.core.decision import choose
 from jaxmem.models.detection.base import TARGETS, happens
 from jaxmem.tasks import Recognition
 
 
-class TwoHighThreshold(RatingModel):
+class TwoHighThreshold(ChoiceModel):
     """The two-high-threshold model, with detection giving the extreme ratings.
 
     A target is detected as old with probability ``D_o`` and a lure as new with probability
@@ -21,8 +23,11 @@ class TwoHighThreshold(RatingModel):
     intercept ``D_o`` and slope ``(1 − D_o) / (1 − D_n)``.
 
     ``detect_new=None`` ties it to ``detect_old``. Fits free it where the ROC has two points
-    or more: with three ratings, or where ``guessing`` varies.
+    or more: with three ratings, or where ``guessing`` varies. A forced choice is a guess between
+    the alternatives that remain undetected.
     """
+
+    sensitivity: ClassVar[str] = "detect_old"
 
     detect_old: Value = param(
         0.5, UNIT, prior=Prior(spread=0.7), plausible=(0.2, 0.8), symbol="D_o",
@@ -46,6 +51,17 @@ class TwoHighThreshold(RatingModel):
         guesses = choose(guess_key, self.guessing, trials)
         return jnp.where(happens(detect_key, detect, guesses), sure, guesses)
 
+    def choice_probability(self, alternatives: int) -> Array:
+        # The mean of 1 / (1 + undetected lures), as a sum that has no pole at D_n = 1.
+        rejected = jnp.asarray(self._detect_new)
+        lucky = sum(rejected**n for n in range(alternatives)) / alternatives
+        return self.detect_old + (1 - self.detect_old) * lucky
+
+    def draw_choices(self, key: Array, alternatives: int, trials: int) -> Array:
+        old_key, new_key, guess_key = jax.random.split(key, 3)
+        left = (~happens(new_key, self._detect_new, jnp.zeros((alternatives - 1, trials)))).sum(0)
+        return happens(old_key, self.detect_old, left) | happens(guess_key, 1 / (1 + left), left)
+
     def example_task(self) -> Recognition:
         ratings = 6 if self.guessing is None else jax.tree.leaves(self.guessing)[0].shape[-1]
         return Recognition(list_length=32, ratings=ratings, lists=4)
@@ -64,4 +80,8 @@ class TwoHighThreshold(RatingModel):
     def _detection(self, old: bool) -> tuple[Value, int]:
         if old:
             return self.detect_old, len(self.guessing)
-        return self.detect_old if self.detect_new is None else self.detect_new, 1
+        return self._detect_new, 1
+
+    @property
+    def _detect_new(self) -> Value:
+        return self.detect_old if self.detect_new is None else self.detect_new

@@ -8,7 +8,7 @@ from jax import Array
 
 from jaxmem.core import Interval, Prior, StudyList, Value, option, param
 from jaxmem.core.checks import whole_number
-from jaxmem.models.matching.base import Landmarks, LikelihoodRatioModel
+from jaxmem.models.matching.base import ContextModel, Landmarks
 from jaxmem.models.matching.lists import encoded, expected, frequency_of, per_class, study_time
 from jaxmem.ops.draws import binomial, fine_uniform, kept, secrets, single
 from jaxmem.ops.sums import inverted
@@ -16,7 +16,7 @@ from jaxmem.ops.sums import inverted
 _MOST = 400
 
 
-class AttentionLikelihood(LikelihoodRatioModel):
+class AttentionLikelihood(ContextModel):
     """Attention-likelihood theory (Glanzer & Adams, 1990): counting marked features.
 
     Of a word's N features a share p₀ start marked. Study samples and marks n of them, which
@@ -91,6 +91,9 @@ class AttentionLikelihood(LikelihoodRatioModel):
         hit, miss = self._logs(p, np)
         lures, targets = (n * (share * hit + (1 - share) * miss) for share in (base, p))
         return Landmarks(lures, (hit - miss) * (n * base * (1 - base)) ** 0.5, targets)
+
+    def has_independent_probes(self, study: StudyList) -> bool:
+        return True
 
     def is_lattice(self, study: StudyList) -> bool:
         return True

@@ -9,20 +9,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxmem.core import (
-    NON_NEGATIVE,
-    UNIT,
-    EvidenceModel,
-    Items,
-    Prior,
-    StudyList,
-    Value,
-    option,
-    param,
-)  # fmt: skip
-from jaxmem.core.capabilities import MAX_ITEMS
-from jaxmem.core.checks import whole_number
+from jaxmem.core import NON_NEGATIVE, UNIT, EvidenceModel, Prior, StudyList, Value, param
 from jaxmem.core.decision import even_criteria
+from jaxmem.core.study import PairList, Stream
 from jaxmem.models.matching import starts
 from jaxmem.ops.draws import single
 from jaxmem.tasks import Recognition
@@ -46,8 +35,6 @@ class ProcessModel(EvidenceModel):
     """
 
     likelihood: ClassVar[str] = "numerical"
-    sensitivity: ClassVar[str]
-    """The one memory parameter that is free by default."""
 
     noise: Value = param(
         None, NON_NEGATIVE, symbol="σ", meaning="SD of decision noise, on the evidence scale",
@@ -113,27 +100,27 @@ class ProcessModel(EvidenceModel):
         return Recognition(list_length=32, ratings=ratings, lists=4)
 
     def defaults(self, task: Recognition) -> dict[str, Value]:
-        sd = self._usual(task.study).sd
-        return {
-            "criteria": self.usual_criteria(task),
-            "noise": np.array(_SMOOTHING * sd),
-            "recall": np.array(self.spec("recall").prior.median),
-        }
+        noise = np.array(_SMOOTHING * self._usual(task.study).sd)
+        return self._medians() | {"criteria": self.usual_criteria(task), "noise": noise}
 
     def usual_criteria(self, task: Recognition) -> np.ndarray:
         lures, sd, targets = self._usual(task.study)
-        top = np.clip(targets, lures + 1.5 * sd, lures + self._highest_criterion * sd)
+        highest = self._highest_criterion if self.has_cdf(task.study) else np.inf
+        top = np.clip(targets, lures + 1.5 * sd, lures + highest * sd)
         return even_criteria(task.ratings, lures - 0.5 * sd, top)
 
     def unit(self, name: str, task: Recognition) -> float:
         return self._usual(task.study).sd if name in ("criteria", "noise") else 1.0
 
     def smoothing(self, task: Recognition) -> dict[str, Value]:
-        rough = self.noise is None and self.is_lattice(self.stored(task.study))
-        return {"noise": self.defaults(task)["noise"]} if rough else {}
+        if self.noise is not None or "criteria" in task.ignores(self):
+            return {}
+        rough = self.is_lattice(self.stored(task.study))
+        return {"noise": self.defaults(task)["noise"]} if rough else self._slight_smoothing
 
     def is_stepped(self, task: Recognition) -> np.ndarray:
-        stepped = self.is_lattice(self.stored(task.study)) & np.equal(self.noise_sd, 0)
+        rated = "criteria" not in task.ignores(self) and task.likelihood(self) == "numerical"
+        stepped = rated and self._steps(self.stored(task.study)) & np.equal(self.noise_sd, 0)
         return np.broadcast_to(stepped, self.batch_shape())
 
     def guess(self, task: Any, hits: np.ndarray, false_alarms: np.ndarray) -> dict[str, Value]:
@@ -147,40 +134,50 @@ class ProcessModel(EvidenceModel):
         return starts.curves(self, self.sensitivity, task.study).criteria(value, false_alarms)
 
     _highest_criterion: ClassVar[float] = 3.0
+    _slight_smoothing: ClassVar[dict[str, Value]] = {}
+
+    def _steps(self, study: StudyList) -> Any:
+        return self.is_lattice(study)
 
     def _usual(self, study: StudyList) -> Landmarks:
         """Landmarks at the declared defaults, so that they do not move with a parameter."""
         usual = self.with_values({name: spec.default for name, spec in self.specs().items()})
-        return Landmarks(*map(float, usual.landmarks(self.stored(study))))
+        if self.has_cdf(study):
+            return Landmarks(*map(float, usual.landmarks(self.stored(study))))
+        involved = {name: x for name, x in self._medians().items() if name in study.involves}
+        return Landmarks(*starts.landmarks(usual.with_values(involved), study))
+
+    def _medians(self) -> dict[str, Value]:
+        priors = ((name, spec.prior) for name, spec in self.specs().items() if spec.default is None)
+        return {name: np.array(prior.median) for name, prior in priors if prior.median is not None}
 
 
 class LikelihoodRatioModel(ProcessModel):
     """A model whose familiarity is the log odds that the probe is old."""
 
     def usual_criteria(self, task: Recognition) -> np.ndarray:
+        if isinstance(task.study, PairList):
+            # The odds are of a pair against two new words, which a rearranged pair also beats.
+            return super().usual_criteria(task)
         sd = self._usual(task.study).sd
         return even_criteria(task.ratings, -sd, sd)
 
 
-class GlobalModel(ProcessModel):
-    """A model that matches a probe against everything stored, extra-list items included."""
-
-    background: int = option(0)
-
-    def validate(self) -> None:
-        super().validate()
-        whole_number("background", self.background, 0, MAX_ITEMS)
+class ContextModel(LikelihoodRatioModel):
+    """A model in which other items add no noise, so that only a probe's own study counts."""
 
     def stored(self, study: StudyList) -> StudyList:
-        if not self.background:
+        if not isinstance(study, Stream):
             return study
-        return replace(study, classes=(*study.classes, Items(self.background, targets=0)))
+        alike = replace(study.classes[0], vectors=None)
+        sizes = ((kind.size * kind.old, kind.size * (not kind.old)) for kind in study.probes)
+        return StudyList(tuple(replace(alike, count=n, targets=n, lures=m) for n, m in sizes))
 
-    def working_set(self, task: Recognition) -> int:
-        classes = self.stored(task.study).classes
-        traces = sum(items.count * items.repetitions for items in classes)
-        vectors = traces + sum(items.count + items.lures for items in classes)
-        return vectors * max(traces, getattr(self, "features", 1))
+    def can_store(self, study: StudyList) -> bool:
+        return not isinstance(study, PairList)
+
+    def has_cdf(self, study: StudyList) -> bool:
+        return True
 
 
 @jax.jit(static_argnames="study")

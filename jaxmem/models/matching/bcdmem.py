@@ -8,7 +8,7 @@ from jax import Array
 
 from jaxmem.core import UNIT, Interval, Prior, StudyList, Value, option, param
 from jaxmem.core.checks import whole_number
-from jaxmem.models.matching.base import Landmarks, LikelihoodRatioModel
+from jaxmem.models.matching.base import ContextModel, Landmarks
 from jaxmem.models.matching.lists import encoded, expected, frequency_of, per_class, study_time
 from jaxmem.ops.draws import binomial, kept, secrets, single
 from jaxmem.ops.sums import inverted
@@ -23,7 +23,7 @@ def _context_noise(default: float, words: str) -> Any:
     )  # fmt: skip
 
 
-class BCDMEM(LikelihoodRatioModel):
+class BCDMEM(ContextModel):
     """BCDMEM (Dennis & Humphreys, 2001): a word's other contexts are the only noise.
 
     The list's context has v bits, each on with probability s. A probe retrieves bits that are on

@@ -1,14 +1,17 @@
-"""CHARM's item recognition."""
+"""CHARM's recognition."""
 
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxmem.core import StudyList
+from jaxmem.core import StudyList, Value
+from jaxmem.core.study import PairList
 from jaxmem.models.matching.base import Landmarks
-from jaxmem.models.matching.lists import check_size, places, take
-from jaxmem.models.matching.vectors import MAX_ELEMENTS, CompositeModel, match
-from jaxmem.ops.draws import normal, secrets, single
+from jaxmem.models.matching.episodes import links, sides
+from jaxmem.models.matching.traces import association_param
+from jaxmem.models.matching.vectors import CompositeModel, match
+from jaxmem.models.matching.words import unit_scaled
+from jaxmem.ops.draws import kept, normal, secrets, single
 from jaxmem.ops.quadrature import chi_square_rule
 from jaxmem.ops.sums import inverted
 
@@ -18,31 +21,56 @@ class CHARM(CompositeModel):
 
     An item's N ``features`` are N(0, 1/N), and ``M = Σ A∗A`` with circular convolution. A probe
     retrieves ``P#M``, and ``criteria`` divide the dot product of that with ``P`` into ratings.
+    A pair is stored and matched as ``A∗A + B∗B + w₂ A∗B``, which is ``(A + B)∗(A + B)`` at w₂ = 2.
 
     This is a reconstruction, and ``fidelity`` is our addition, so that there is something to
     fit: 1 gives the published model. A presentation has fidelity ``1 − (1 − ρ)^seconds``, and its
-    noise is N(0, 2/N) in each element, as large as an autoconvolution.
+    noise is as large as its trace: N(0, 2/N) in each element, for an autoconvolution.
     """
 
-    def familiarity(self, key: Array, study: StudyList) -> Array:
-        """Items are drawn as their spectra, in which convolving is multiplying."""
-        at, size = places(study), self.features
-        check_size("vector elements", size * at.items, MAX_ELEMENTS)
-        _, weights, power = self.weights(study)
-        for_real, for_imaginary, for_noise = secrets(key, 3)
-        shape = (size // 2 + 1, at.items)
-        paired = (2 * np.arange(shape[0]) % size > 0)[:, None]
-        a, b = normal(for_real, shape), jnp.where(paired, normal(for_imaginary, shape), 0)
+    association: Value = association_param(2.0, (0.8, 4.0), 10.0, "w₂", "weight of A∗B in a pair")
+
+    def draw_words(self, secret: Array, classes: np.ndarray, study: StudyList) -> Array:
+        """Words are drawn as their spectra, in which convolving is multiplying."""
+        return normal(secret, (2 * len(self._paired), len(classes)))
+
+    def adopt(self, vectors: np.ndarray) -> np.ndarray:
+        spectra = np.fft.rfft(unit_scaled(vectors)) * np.sqrt((1 + self._paired.T) / self.features)
+        return np.hstack([spectra.real, spectra.imag])
+
+    def traces(self, words: Array) -> Array:
+        return self._convolved(words, words)
+
+    @property
+    def trace_variance(self) -> float:
+        return 2 / self.features
+
+    def pair_familiarity(self, key: Array, study: PairList) -> Array:
+        at, (for_words, for_noise) = links(study, separate=False), secrets(key, 2)
+        words, (_, weights, power) = self.words(for_words, study), self.weights(study)
+        bond = single(self.association)
+
+        def bound(index: np.ndarray) -> Array:
+            a, b = kept(sides(words, index).mT)
+            return self.traces(a) + self.traces(b) + bond * self._convolved(a, b)
+
+        memory = (bound(at.stored) * single(weights)[at.rank][None]).sum(1)
+        noise = normal(for_noise, memory.shape)
+        memory += jnp.sqrt(single(power) * (4 + bond**2) / self.features) * noise
+        return match(bound(at.tested), memory)
+
+    @property
+    def _paired(self) -> np.ndarray:
+        """Which frequencies have a twin, and so an imaginary part."""
+        return (2 * np.arange(self.features // 2 + 1) % self.features > 0)[:, None]
+
+    def _convolved(self, first: Array, second: Array) -> Array:
+        """The convolution in an orthonormal basis, where dot products are what they were."""
+        (a, b), (c, d) = jnp.split(first, 2), jnp.split(second, 2)
         # A paired frequency has variance 1/2 in each part, and counts twice in a dot product.
-        squares = jnp.where(paired, (a * a - b * b) / 2, a * a), a * b
-        noise = normal(for_noise, (2, shape[0])) * jnp.sqrt(single(power))
-        total = single(0)
-        for part, added in zip(squares, noise, strict=True):
-            memory = (take(part, at.studied) * single(weights)[at.rank][None]).sum(1)
-            total += match(
-                part, jnp.where(paired[:, 0], 2 * (memory + added), memory + 2**0.5 * added)
-            )
-        return take(total, at.tested) / size
+        scale = single(((1 + self._paired) * self.features) ** -0.5)
+        real, imaginary = a * c - self._paired * b * d, self._paired * (a * d + b * c)
+        return jnp.concatenate([scale * real, scale * imaginary])
 
     def familiarity_cdf(self, x: Array, study: StudyList) -> Array:
         """Frequencies are independent, and so are the items once the probe's power is given."""

@@ -29,6 +29,10 @@ class Places(NamedTuple):
     def items(self) -> int:
         return len(self.item_class)
 
+    def traced(self, separate: bool) -> np.ndarray:
+        """For each trace, its item's place in ``studied``."""
+        return self.presented if separate else np.arange(len(self.studied))
+
 
 def places(study: StudyList) -> Places:
     start, tested, studied = 0, [], []
@@ -39,7 +43,7 @@ def places(study: StudyList) -> Places:
     rank = np.repeat(np.arange(len(study.studied)), [items.count for items in study.studied])
     repetitions = np.array([items.repetitions for items in study.studied])[rank]
     return Places(
-        np.repeat(np.arange(len(study.classes)), [c.count + c.lures for c in study.classes]),
+        study.words,
         np.concatenate(tested),
         np.concatenate(studied),
         rank,

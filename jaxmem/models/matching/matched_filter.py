@@ -1,5 +1,7 @@
 """Anderson's matched filter."""
 
+from typing import ClassVar
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -7,9 +9,8 @@ from jax import Array
 
 from jaxmem.core import StudyList
 from jaxmem.models.matching.base import Landmarks
-from jaxmem.models.matching.lists import check_size, places, take
-from jaxmem.models.matching.vectors import MAX_ELEMENTS, CompositeModel, match
-from jaxmem.ops.draws import normal, secrets, single
+from jaxmem.models.matching.vectors import CompositeModel
+from jaxmem.ops.draws import kept
 from jaxmem.ops.sums import inverted
 
 
@@ -24,17 +25,14 @@ class MatchedFilter(CompositeModel):
     noise is N(0, 1/N) in each element.
     """
 
-    def familiarity(self, key: Array, study: StudyList) -> Array:
-        at, size = places(study), self.features
-        check_size("vector elements", size * at.items, MAX_ELEMENTS)
-        _, weights, power = self.weights(study)
-        for_items, for_noise = secrets(key, 2)
-        items = normal(for_items, (size, at.items))
-        scale = jax.lax.rsqrt((items * items).sum(0))
-        scaled = single(weights)[at.rank] * take(scale, at.studied)
-        memory = (take(items, at.studied) * scaled[None]).sum(1)
-        memory += jnp.sqrt(single(power) / size) * normal(for_noise, (size,))
-        return take(match(items, memory) * scale, at.tested)
+    stores_pairs: ClassVar[bool] = False
+
+    def traces(self, words: Array) -> Array:
+        return words * kept(jax.lax.rsqrt((words * words).sum(0)))[None]
+
+    @property
+    def trace_variance(self) -> float:
+        return 1 / self.features
 
     def familiarity_cdf(self, x: Array, study: StudyList) -> Array:
         """Each other item adds an independent cosine, whose density is ``(1 − c²)^((N − 3)/2)``."""

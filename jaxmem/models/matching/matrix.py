@@ -1,4 +1,4 @@
-"""The Matrix model's item recognition."""
+"""The Matrix model's recognition."""
 
 from typing import ClassVar
 
@@ -9,8 +9,11 @@ from scipy.stats import binom
 
 from jaxmem.core import UNIT, Prior, StudyList, Value, option, param
 from jaxmem.core.checks import whole_number
-from jaxmem.models.matching.base import GlobalModel, Landmarks
+from jaxmem.core.study import BLANK, PairList, Stream
+from jaxmem.models.matching.base import Landmarks
+from jaxmem.models.matching.episodes import links, running, sequence
 from jaxmem.models.matching.lists import check_size, encoded, per_class, places, take
+from jaxmem.models.matching.traces import GlobalModel
 from jaxmem.models.matching.vectors import MAX_ELEMENTS
 from jaxmem.ops.draws import kept, secrets, single, uniform
 from jaxmem.ops.sums import inverted
@@ -22,6 +25,9 @@ class MatrixModel(GlobalModel):
     Contexts ``x`` and items ``a`` are sparse vectors of 0 and 1. A probe ``a′``, cued with the
     list's context, matches by ``Σ_i (x·x_i)(a′·a_i)``, scaled so that a perfect trace adds 1.
     Each ``background`` item has a random context of its own, which filters most of it out.
+    A pair is stored in both orders, as ``x ⊗ a ⊗ b + x ⊗ b ⊗ a``, and the matches of a probe's
+    two words multiply. A word that is tested alone is paired with the mean of all vectors. In
+    continuous recognition, the evidence is the match less what a new word would get on average.
 
     Two choices are ours. A vector has ``active`` blocks of equal length with a single 1 in each,
     so that all are equally long. A presentation copies each block with probability
@@ -44,28 +50,57 @@ class MatrixModel(GlobalModel):
         if self.features % self.active:
             raise ValueError(f"features must be a multiple of active, which is {self.active}")
 
-    def familiarity(self, key: Array, study: StudyList) -> Array:
-        at, active, block = places(study), self.active, self.features // self.active
-        check_size("vector elements", self.features * (at.items + len(at.presented)), MAX_ELEMENTS)
-        for_items, for_storage, for_errors, for_contexts = secrets(key, 4)
-        ones = kept(jnp.floor(uniform(for_items, (active, at.items)) * block))
-        rates = single(self._rates(study))[at.rank[at.presented]]
-        fate, errors = (
-            uniform(secret, (active, len(rates))) for secret in (for_storage, for_errors)
-        )
-        copies = take(ones, at.studied[at.presented])
-        traces = kept(jnp.where(fate < rates[None], copies, jnp.floor(errors * block)))
-        weights = jnp.ones(len(rates), jnp.float32)
-        if self.background:
-            shared = uniform(for_contexts, (active, self.background)) < 1 / block
-            overlap = shared.sum(0, dtype=jnp.float32) / active
-            weights = weights.at[-self.background :].set(overlap)
+    def words(self, secret: Array, study: StudyList) -> Array:
+        elements = self.features * (len(study.words) + study.presentations)
+        check_size("vector elements", elements, MAX_ELEMENTS)
+        return super().words(secret, study)
+
+    def draw_words(self, secret: Array, classes: np.ndarray, study: StudyList) -> Array:
+        """The place of the 1 in each block."""
+        return kept(jnp.floor(uniform(secret, (self.active, len(classes))) * self._block))
+
+    def adopt(self, vectors: np.ndarray) -> np.ndarray:
+        blocks = vectors.reshape(len(vectors), self.active, -1)
+        if not (np.isin(blocks, (0, 1)).all() and (blocks.sum(-1) == 1).all()):
+            raise ValueError(
+                f"the Matrix model takes vectors of 0 and 1, with a single 1 in each of "
+                f"{self.active} equal blocks"
+            )
+        return blocks.argmax(-1)
+
+    def list_familiarity(self, key: Array, study: StudyList) -> Array:
+        at, (for_words, for_contexts, *for_storage) = places(study), secrets(key, 4)
+        ones, rank = self.words(for_words, study), at.rank[at.presented]
+        traces = self._copies(for_storage, take(ones, at.studied[at.presented]), rank, study)
+        weights = self._contexts(for_contexts, rank, study)
         # With the context applied first, the matrix is one vector.
-        places_in_block = np.arange(block, dtype=np.float32)[None, :, None]
-        stored = traces[:, None] == places_in_block
-        memory = jnp.where(stored, weights[None, None], 0).sum(-1, keepdims=True)
-        probes = take(ones, at.tested)[:, None] == places_in_block
-        return jnp.where(probes, memory, 0).sum((0, 1)) / active
+        memory = jnp.where(self._spread(traces), weights[None, None], 0).sum(-1, keepdims=True)
+        return jnp.where(self._spread(take(ones, at.tested)), memory, 0).sum((0, 1)) / self.active
+
+    def pair_familiarity(self, key: Array, study: PairList) -> Array:
+        at, (for_words, for_contexts, *for_storage) = links(study), secrets(key, 4)
+        ones = self.words(for_words, study)
+        traces = self._copies(for_storage, ones[:, at.stored.ravel()], np.tile(at.rank, 2), study)
+        probes, traces = (
+            single(self._spread(x)).reshape(self.features, -1)
+            for x in (ones[:, at.tested.ravel()], traces)
+        )
+        # Sums of 0 and 1 are exact at any precision.
+        overlaps = (probes.T @ traces).reshape(2, -1, 2, len(at.rank)) / self.active
+        a, b = jnp.where((at.tested == BLANK)[..., None, None], 1 / self._block, overlaps)
+        both_orders = a[:, 0] * b[:, 1] + a[:, 1] * b[:, 0]
+        return (both_orders * self._contexts(for_contexts, at.rank, study)[None]).sum(1)
+
+    def stream_familiarity(self, key: Array, study: Stream) -> Array:
+        at, (for_words, for_contexts, *for_storage) = sequence(study), secrets(key, 4)
+        ones = self.words(for_words, study)[:, at.word]
+        probes, traces = (
+            single(self._spread(x)).reshape(self.features, -1).T
+            for x in (ones, self._copies(for_storage, ones, at.rank, study))
+        )
+        weights = self._contexts(for_contexts, at.rank, study)[:, None]
+        usual = np.where(at.rank == 0, 1, 1 / self._block).cumsum()[at.scored - 1] / self._block
+        return running(probes, weights * traces)[at.scored] / self.active - single(usual)
 
     def familiarity_cdf(self, x: Array, study: StudyList) -> Array:
         """Blocks are independent, and in each an item shares the probe's 1 or does not."""
@@ -108,6 +143,27 @@ class MatrixModel(GlobalModel):
 
     def is_lattice(self, study: StudyList) -> bool:
         return True
+
+    @property
+    def _block(self) -> int:
+        return self.features // self.active
+
+    def _spread(self, ones: Array) -> Array:
+        """``[blocks, places in a block, vectors]``: the vectors in full."""
+        return ones[:, None] == np.arange(self._block, dtype=np.float32)[None, :, None]
+
+    def _copies(self, draws: list[Array], ones: Array, rank: np.ndarray, study: StudyList) -> Array:
+        copied = uniform(draws[0], ones.shape) < single(self._rates(study))[rank][None]
+        return kept(jnp.where(copied, ones, self.draw_words(draws[1], rank, study)))
+
+    def _contexts(self, secret: Array, rank: np.ndarray, study: StudyList) -> Array:
+        """The match of each trace's context to the list's."""
+        weights = jnp.ones(len(rank), jnp.float32)
+        if not self.background:
+            return weights
+        shared = uniform(secret, (self.active, self.background)) < 1 / self._block
+        extra = np.flatnonzero(rank == len(study.studied) - 1)
+        return weights.at[extra].set(shared.sum(0, dtype=jnp.float32) / self.active)
 
     def _rates(self, study: StudyList) -> Array:
         seconds = np.array([items.seconds for items in study.studied])

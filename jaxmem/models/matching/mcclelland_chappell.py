@@ -11,8 +11,11 @@ from scipy.special import roots_hermitenorm
 
 from jaxmem.core import Interval, Items, Prior, StudyList, Value, option, param
 from jaxmem.core.checks import whole_number
-from jaxmem.models.matching.base import GlobalModel, Landmarks
+from jaxmem.core.study import Stream
+from jaxmem.models.matching.base import Landmarks
+from jaxmem.models.matching.episodes import sequence
 from jaxmem.models.matching.lists import check_size, encoded, per_class, places, take
+from jaxmem.models.matching.traces import GlobalModel
 from jaxmem.models.matching.vectors import MAX_ELEMENTS
 from jaxmem.ops.draws import kept, normal, secrets, single, uniform
 from jaxmem.ops.sums import binomial_table, blurred, inverted
@@ -50,6 +53,8 @@ class McClellandChappell(GlobalModel):
     """
 
     sensitivity: ClassVar[str] = "learning_rate"
+    stores_pairs: ClassVar[bool] = False
+    strengthens: ClassVar[bool] = True
 
     learning_rate: Value = param(
         0.3, Interval(0, 0.9), prior=Prior(sd=0.6), plausible=(0.15, 0.5), symbol="ε",
@@ -63,33 +68,56 @@ class McClellandChappell(GlobalModel):
         meaning="SD of a detector's initial logits",
     )  # fmt: skip
     features: int = option(50)
+    repeats: str = option("strengthened")
 
     def validate(self) -> None:
         super().validate()
         whole_number("features", self.features, 10, 500)
 
-    def familiarity(self, key: Array, study: StudyList) -> Array:
-        at, size, base = places(study), self.features, single(self._base_rate())
-        elements = size * (at.items + len(at.presented)) + len(at.tested) * len(at.studied)
-        check_size("vector elements", elements, MAX_ELEMENTS)
-        for_items, for_tests, for_start, *for_study = secrets(key, 3 + len(study.studied))
-        typical, tests = (uniform(secret, (size, at.items)) for secret in (for_items, for_tests))
-        high, low = map(single, self._feature_rates())
-        rates = kept(jnp.where(typical < single(self.typical), high, low))
-        logits = normal(for_start, (size, len(at.studied))) * single(self.initial_sd)
-        start, detectors = jax.nn.sigmoid(logits + jnp.log(base / (1 - base))), []
+    def words(self, secret: Array, study: StudyList) -> Array:
+        vectors, probes = len(study.words) + study.presentations, sum(k.size for k in study.probes)
+        traces = study.presentations if self.is_separate else sum(c.count for c in study.studied)
+        check_size("vector elements", self.features * vectors + probes * traces, MAX_ELEMENTS)
+        return super().words(secret, study)
+
+    def draw_words(self, secret: Array, classes: np.ndarray, study: StudyList) -> Array:
+        """1 for a typical feature."""
+        return single(uniform(secret, (self.features, len(classes))) < single(self.typical))
+
+    def adopt(self, vectors: np.ndarray) -> np.ndarray:
+        if not np.isin(vectors, (0, 1)).all():
+            raise ValueError("McClellandChappell takes vectors of 0 and 1, for typical features")
+        return vectors
+
+    def list_familiarity(self, key: Array, study: StudyList) -> Array:
+        at, size = places(study), self.features
+        for_words, for_tests, for_start, *for_study = secrets(key, 3 + len(study.studied))
+        rates, traced = self._generators(for_words, study), at.traced(self.is_separate)
+        start, detectors = self._initial(for_start, len(traced)), []
         for rank, (items, rate) in enumerate(zip(study.studied, self._rates(study), strict=True)):
-            (own,) = np.nonzero(at.rank == rank)
-            detector = take(start, own)
-            for draw in uniform(for_study[rank], (items.repetitions * size, items.count)).reshape(
-                -1, size, items.count
-            ):
-                detector += single(rate) * ((draw < take(rates, at.studied[own])) - detector)
+            (own,) = np.nonzero(at.rank[traced] == rank)
+            detector, shown = take(start, own), take(rates, at.studied[traced[own]])
+            draws = uniform(for_study[rank], (items.repetitions * size, items.count))
+            for draw in draws.reshape(-1, size, len(own)):
+                detector += single(rate) * ((draw < shown) - detector)
             detectors.append(detector)
-        on, off = kept(_logs(kept(jnp.concatenate(detectors, axis=1)), base))
-        probes = single(take(tests < rates, at.tested))
-        ratios = jnp.matmul((on - off).T, probes, precision="highest") + off.sum(0)[:, None]
-        return ratios.max(0) + _prior_odds(study)
+        probes = take(uniform(for_tests, rates.shape) < rates, at.tested)
+        ratios = self._ratios(jnp.concatenate(detectors, axis=1), probes)
+        return ratios.max(0) - float(np.log(2 * len(traced) - 1))
+
+    def stream_familiarity(self, key: Array, study: Stream) -> Array:
+        at, (for_words, for_patterns, for_start) = sequence(study), secrets(key, 3)
+        rates = self._generators(for_words, study)[:, at.word]
+        shown, rate = (
+            uniform(for_patterns, rates.shape) < rates,
+            single(self._rates(study))[at.rank],
+        )
+        start = self._initial(for_start, len(at.word))
+        once = start + rate[None] * (shown - start)
+        before = jnp.where(at.is_repeat[None], once[:, at.first], start)
+        ratios = self._ratios(before + rate[None] * (shown - before), shown[:, at.scored])
+        held = at.current()
+        return jnp.where(held, ratios, -jnp.inf).max(0) - jnp.log(2 * single(held).sum(0) - 1)
 
     def familiarity_cdf(self, x: Array, study: StudyList) -> Array:
         """Given how many of the probe's features are on, the detectors are independent."""
@@ -127,6 +155,18 @@ class McClellandChappell(GlobalModel):
         tops = means + (extreme - 0.65) * variances**0.5 + _prior_odds(study)
         sd = (1.3 * variances**0.5 / extreme)[tops.argmax()]
         return Landmarks(tops.max(), sd, tops.max() + 2 * sd)
+
+    def _generators(self, secret: Array, study: StudyList) -> Array:
+        """``[features, words]``: the probability that a pattern has each feature on."""
+        return kept(jnp.where(self.words(secret, study) > 0, *map(single, self._feature_rates())))
+
+    def _initial(self, secret: Array, detectors: int) -> Array:
+        base, noise = single(self._base_rate()), normal(secret, (self.features, detectors))
+        return jax.nn.sigmoid(noise * single(self.initial_sd) + jnp.log(base / (1 - base)))
+
+    def _ratios(self, detectors: Array, probes: Array) -> Array:
+        on, off = kept(_logs(kept(detectors), single(self._base_rate())))
+        return jnp.matmul((on - off).T, single(probes), precision="highest") + off.sum(0)[:, None]
 
     def _feature_rates(self) -> tuple[Value, Value]:
         return self.typical_rate, self.other_rate

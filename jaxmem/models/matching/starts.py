@@ -1,4 +1,4 @@
-"""Starting values for a fit, read off a few hundred simulated lists."""
+"""Starting values for a fit, and where the evidence lies, read off simulated lists."""
 
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -9,11 +9,13 @@ from scipy.interpolate import RegularGridInterpolator
 from scipy.special import ndtr, ndtri
 
 from jaxmem.core import EvidenceModel, Items, StudyList
+from jaxmem.core.parameter import as_value
 from jaxmem.core.pytree import Frozen
 from jaxmem.tasks.lists import simulated_evidence
 
 _SCORES = np.linspace(-3, 3, 25)
 _VALUES = 9
+_BARE = {"criteria": None, "emulators": ()}
 
 
 class Curves(NamedTuple):
@@ -37,14 +39,33 @@ class Curves(NamedTuple):
 def curves(model: EvidenceModel, name: str, study: StudyList) -> Curves:
     """How the ROC depends on one parameter, with the others at their first level."""
     values = {key: next(iter(jax.tree.leaves(getattr(model, key))), None) for key in model.specs()}
-    if {kind.old for kind in study.probes} != {True, False}:
+    if type(study) is StudyList and {kind.old for kind in study.probes} != {True, False}:
         study = StudyList(tuple(map(_tested_both_ways, study.classes)))
-    return _curves(Frozen.of(model.with_values(values | {"criteria": None})), name, study)
+    return _curves(Frozen.of(model.with_values(values | _BARE)), name, study)
 
 
 def _tested_both_ways(items: Items) -> Items:
     keeps = {key: vars(items)[key] for key in ("repetitions", "seconds", "frequency")}
     return Items(items.count, **keeps)
+
+
+def landmarks(model: EvidenceModel, study: StudyList) -> tuple[float, float, float]:
+    """The middle and spread of the least familiar kind of probe, and the middle of the most."""
+    values = {name: as_value(getattr(model, name)) for name in model.specs()}
+    return _landmarks(Frozen.of(model.with_values(values | _BARE)), study)
+
+
+@lru_cache(maxsize=64)
+def _landmarks(frozen: Frozen, study: StudyList) -> tuple[float, float, float]:
+    # Defaults are plain numbers, even when they are first wanted inside the caller's jit.
+    with jax.core.eval_context():
+        parts = simulated_evidence(frozen.thawed(), study, 1)
+    quantiles = [np.quantile(part.clip(max=1e20), ndtr([-1, 0, 1])) for part in parts]
+    ordered = sorted(quantiles, key=lambda x: x[1])
+    lowest, top = ordered[0], min(ordered[-1][1], ordered[0][1] + 10 * np.ptp(ordered[0]))
+    # Rounded, so that they are the same on every device.
+    lures, sd, targets = (float(f"{x:.3g}") for x in (lowest[1], np.ptp(lowest) / 2, top))
+    return lures, sd or 0.01, targets
 
 
 @lru_cache(maxsize=64)

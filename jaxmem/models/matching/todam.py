@@ -1,4 +1,4 @@
-"""TODAM's item recognition."""
+"""TODAM's recognition."""
 
 from itertools import product
 from typing import Any, ClassVar
@@ -8,11 +8,15 @@ import numpy as np
 from jax import Array
 
 from jaxmem.core import UNIT, Interval, Items, Prior, StudyList, Value, option, param
-from jaxmem.core.checks import is_traced, one_of, whole_number
-from jaxmem.models.matching.base import GlobalModel, Landmarks
+from jaxmem.core.checks import is_traced, one_of
+from jaxmem.core.study import PairList, Stream
+from jaxmem.models.matching.base import Landmarks
+from jaxmem.models.matching.episodes import links, running, sequence, sides
 from jaxmem.models.matching.lists import check_size, encoded, per_class, places, take
-from jaxmem.models.matching.vectors import MAX_ELEMENTS, MAX_FEATURES, MIN_FEATURES, match
-from jaxmem.ops.draws import normal, secrets, single, uniform
+from jaxmem.models.matching.traces import association_param
+from jaxmem.models.matching.vectors import VectorModel, match
+from jaxmem.ops import convolve
+from jaxmem.ops.draws import fine_uniform, normal, secrets, single, uniform
 from jaxmem.ops.quadrature import chi_square_rule, gauss_rule
 from jaxmem.ops.sums import inverted
 
@@ -20,20 +24,23 @@ MAX_REPETITIONS = 8
 _POSITIONS = 12
 
 
-class TODAM(GlobalModel):
+class TODAM(VectorModel):
     """TODAM (Murdock, 1982): one decaying vector that holds the sum of the items.
 
     An item's elements are N(0, 1/N). Each presentation makes ``M ← αM + f``, with ``f`` encoded
-    afresh, and ``criteria`` divide the dot product of the probe with ``M`` into ratings.
+    afresh, and ``criteria`` divide the dot product of the probe with ``M`` into ratings. A
+    pair is stored and matched as ``f + g + γ₃ f∗g``, whose three vectors are encoded separately.
 
     This is a reconstruction, with two choices of ours. A presentation encodes with probability
     ``1 − (1 − p)^seconds``. The presentations of each class, and those of each item, are spread
-    evenly through the list.
+    evenly through the list; pairs come in random order.
 
     Parameters
     ----------
     features
         N, the length of each vector.
+    convolution
+        ``circular``, or ``truncated`` to its central N elements as in the 1982 paper.
     encoding
         What happens with probability 1 − p: a feature is stored as 0 (``probabilistic``) or as
         a fresh random value (``replacement``), or the whole item is lost (``all-or-none``).
@@ -52,40 +59,60 @@ class TODAM(GlobalModel):
         0.995, Interval(0.1, 1), plausible=(0.97, 0.999), symbol="α", free=False,
         meaning="share of the memory vector that outlasts a presentation", tabulated=(0.8, 1.0),
     )  # fmt: skip
-    features: int = option(200)
+    association: Value = association_param(1.0, (0.5, 2.0), 6.0, "γ₃", "weight of f∗g in a pair")
+    convolution: str = option("circular")
     encoding: str = option("probabilistic")
     continuous: bool = option(False)
 
     def validate(self) -> None:
         super().validate()
-        whole_number("features", self.features, MIN_FEATURES, MAX_FEATURES)
+        one_of("convolution", self.convolution, ("circular", "truncated"))
+        if self.convolution == "truncated" and not self.features % 2:
+            raise ValueError(f"truncating needs an odd number of features, got {self.features}")
         one_of("encoding", self.encoding, ("probabilistic", "all-or-none", "replacement"))
         if self.continuous not in (False, True):
             raise ValueError(f"continuous must be True or False, got {self.continuous!r}")
         if self.continuous and not is_traced(self.decay) and np.any(np.equal(self.decay, 1)):
             raise ValueError("a continuous memory needs decay below 1, or it grows without end")
 
-    def familiarity(self, key: Array, study: StudyList) -> Array:
-        at, size = places(study), self.features
-        check_size("vector elements", size * (at.items + len(at.presented)), MAX_ELEMENTS)
-        for_items, for_encoding, for_noise, for_order = secrets(key, 4)
-        items = normal(for_items, (size, at.items))
-        turns = uniform(for_order, (len(study.studied),))
+    def list_familiarity(self, key: Array, study: StudyList) -> Array:
+        at, (for_words, for_encoding, for_noise, for_order) = places(study), secrets(key, 4)
+        words, turns = self.words(for_words, study), uniform(for_order, (len(study.studied),))
         lags = jnp.concatenate(
             [_turned(c, study, turn) for c, turn in zip(study.studied, turns, strict=True)]
         )
-        weights = (single(self.decay) ** lags)[None]
-        rates = single(self._rates(study))[at.rank[at.presented]][None]
-        shape = (1 if self.encoding == "all-or-none" else size, len(lags))
-        stored = uniform(for_encoding, shape) < rates
-        memory = jnp.where(stored, weights * take(items, at.studied[at.presented]), 0).sum(1)
-        # Earlier items and replaced features are independent normals, so one draw holds them all.
-        variance = single(self._earlier(study))
-        if self.encoding == "replacement":
-            variance += jnp.where(stored, 0, weights**2).sum(1)
-        if self.continuous or self.encoding == "replacement":
-            memory += jnp.sqrt(variance) * normal(for_noise, (size,))
-        return take(match(items, memory), at.tested) / size
+        shown, rank = take(words, at.studied[at.presented]), at.rank[at.presented]
+        weights, earlier = single(self.decay) ** lags, self._earlier(study)
+        memory = self._memory(for_encoding, for_noise, shown, weights, rank, earlier, study)
+        return take(match(words, memory), at.tested) / self.features
+
+    def pair_familiarity(self, key: Array, study: PairList) -> Array:
+        at, size = links(study), self.features
+        for_words, for_encoding, for_noise, for_order = secrets(key, 4)
+        words, bond = self.words(for_words, study), single(self.association)
+        truncated = self.convolution == "truncated"
+
+        def parts(index: np.ndarray) -> Array:
+            f, g = sides(words, index)
+            return jnp.stack([f, g, convolve(f, g, truncated=truncated) * size**-0.5])
+
+        lags = jnp.argsort(fine_uniform(for_order, at.rank.shape))
+        gammas = jnp.stack([single(1), single(1), bond])[:, None]
+        weights = (gammas * single(self.decay) ** single(lags)[None]).ravel()
+        terms = 1 - truncated * abs(np.arange(size) - size // 2) / size
+        earlier = self._earlier(study) * (2 + bond**2 * terms)
+        shown, rank = parts(at.stored).reshape(-1, size).T, np.tile(at.rank, 3)
+        memory = self._memory(for_encoding, for_noise, shown, weights, rank, earlier, study)
+        return ((parts(at.tested) * memory[None, None]).sum(-1) * gammas).sum(0) / size
+
+    def stream_familiarity(self, key: Array, study: Stream) -> Array:
+        at, (for_words, for_encoding, for_noise, for_start) = sequence(study), secrets(key, 4)
+        shown = self.words(for_words, study).T[at.word]
+        stored = self._encodes(for_encoding, at.rank, study).T
+        lost = normal(for_noise, shown.shape) if self.encoding == "replacement" else 0
+        start = jnp.sqrt(single(self._steady())) * normal(for_start, (self.features,))
+        matches = running(shown, jnp.where(stored, shown, lost), self.decay, start)
+        return matches[at.scored] / self.features
 
     def familiarity_cdf(self, x: Array, study: StudyList) -> Array:
         """Given the probe and what was encoded, the match is normal.
@@ -141,19 +168,43 @@ class TODAM(GlobalModel):
 
     def is_lattice(self, study: StudyList) -> bool:
         # A list of which nothing was stored gives every probe a match of exactly 0.
-        few = sum(items.count * items.repetitions for items in study.studied) < 48
+        few = study.presentations < 48
         return self.encoding == "all-or-none" and few and not self.continuous
 
     def _rates(self, study: StudyList) -> Array:
         seconds = np.array([items.seconds for items in study.studied])
         return encoded(per_class(self.encoding_rate, study), seconds)
 
-    def _earlier(self, study: StudyList, xp: Any = jnp) -> Any:
+    def _encodes(self, secret: Array, rank: np.ndarray, study: StudyList) -> Array:
+        """``[features or 1, vectors]``: what is stored of vectors from these classes."""
+        shape = (1 if self.encoding == "all-or-none" else self.features, len(rank))
+        return uniform(secret, shape) < single(self._rates(study))[rank][None]
+
+    def _memory(
+        self, for_encoding: Array, for_noise: Array, shown: Array, weights: Array,
+        rank: np.ndarray, earlier: Value, study: StudyList,
+    ) -> Array:  # fmt: skip
+        """The weighted sum of ``shown[features, vectors]``, as each is encoded."""
+        stored = self._encodes(for_encoding, rank, study)
+        memory = jnp.where(stored, weights[None] * shown, 0).sum(1)
+        # Earlier items and replaced features are independent normals, so one draw holds them all.
+        variance = single(earlier)
+        if self.encoding == "replacement":
+            variance += jnp.where(stored, 0, weights[None] ** 2).sum(1)
+        if self.continuous or self.encoding == "replacement":
+            memory += jnp.sqrt(variance) * normal(for_noise, (self.features,))
+        return memory
+
+    def _steady(self, xp: Any = jnp) -> Any:
         """N times the variance that a continuous memory's earlier items leave in each element."""
         if not self.continuous:
             return 0.0
         share = 1 if self.encoding == "replacement" else xp.mean(self.encoding_rate)
-        return share * self.decay ** (2 * _length(study)) / xp.maximum(1 - self.decay**2, 1e-6)
+        return share / xp.maximum(1 - self.decay**2, 1e-6)
+
+    def _earlier(self, study: StudyList, xp: Any = jnp) -> Any:
+        """What is left of that after the list."""
+        return self._steady(xp) * self.decay ** (2 * study.presentations)
 
     def _outcomes(self, items: Items, rate: Array, study: StudyList) -> tuple[Any, ...]:
         """Items at each serial position; then for ``[which presentations were encoded, position]``
@@ -169,13 +220,9 @@ class TODAM(GlobalModel):
         return tuple(x[..., None, None] for x in (counts, chances, kept, added))
 
 
-def _length(study: StudyList) -> int:
-    return sum(items.count * items.repetitions for items in study.studied)
-
-
 def _lags(items: Items, study: StudyList) -> tuple[np.ndarray, np.ndarray]:
     """Presentations since each item's last, and how much earlier its others were."""
-    cycle = _length(study) / items.repetitions
+    cycle = study.presentations / items.repetitions
     last = (np.arange(items.count) + 0.5) * cycle / items.count - 0.5
     return last, cycle * np.arange(items.repetitions)
 

@@ -9,14 +9,17 @@ import numpy as np
 from jax import Array
 from scipy.special import ndtri
 
-from jaxmem.core import UNIT, Items, Prior, StudyList, Value, option, param
-from jaxmem.core.checks import one_of, whole_number
-from jaxmem.models.matching.base import GlobalModel, Landmarks
-from jaxmem.models.matching.lists import encoded, per_class, study_time
+from jaxmem.core import UNIT, Prior, StudyList, Value, option, param
+from jaxmem.core.checks import whole_number
+from jaxmem.core.study import PairList, Stream
+from jaxmem.models.matching.base import Landmarks
+from jaxmem.models.matching.lists import encoded, per_class
+from jaxmem.models.matching.minerva2 import simulator
 from jaxmem.models.matching.minerva2.distribution import intensity_cdf
 from jaxmem.models.matching.minerva2.moments import PLAUSIBLE, Memory
-from jaxmem.models.matching.minerva2.simulator import intensities
-from jaxmem.tasks import Recognition
+from jaxmem.models.matching.traces import GlobalModel
+from jaxmem.models.matching.words import unit_scaled
+from jaxmem.ops.draws import secrets, single, uniform
 
 MAX_FEATURES = 1024
 _TABULATED = (0.01, 1.0)
@@ -29,7 +32,7 @@ class Minerva2(GlobalModel):
     Items are random vectors of −1, 0 and +1. A trace keeps each feature with probability L and
     otherwise holds 0. A probe's similarity to trace i is ``S_i = Σ_j P_j T_ij / N_R``, where
     ``N_R`` counts the features that are non-zero in either. ``criteria`` divide the echo
-    intensity ``Σ S_i³`` into ratings.
+    intensity ``Σ S_i³`` into ratings. A pair is stored and matched as one long vector.
 
     Three choices are ours. ``S_i = 0`` where ``N_R = 0``. Each second of study is a further
     chance to store a feature, so a presentation stores it with probability
@@ -41,12 +44,11 @@ class Minerva2(GlobalModel):
         The length of each vector.
     zero_rate
         The share of an item's features that are 0; 0 gives vectors of ±1.
-    repeats
-        ``separate`` traces for an item's presentations, or one ``strengthened`` trace.
 
     Examples
     --------
     >>> import jax
+    >>> from jaxmem.tasks import Recognition
     >>> model = Minerva2(learning_rate=0.7)
     >>> Recognition(list_length=32, lists=4).simulate(model, jax.random.key(0)).shape
     (4, 64)
@@ -59,24 +61,38 @@ class Minerva2(GlobalModel):
         0.5, UNIT, prior=Prior(sd=0.7, spread=0.5), plausible=PLAUSIBLE, symbol="L",
         meaning="probability of storing a feature", per_item=True, tabulated=_TABULATED,
     )  # fmt: skip
+    forgetting: Value = param(
+        None, UNIT, prior=Prior(median=0.008, sd=0.6), plausible=(0.002, 0.02), symbol="F",
+        meaning="probability of losing a stored feature on each trial of continuous recognition",
+        free=False, optional=True, tabulated=(0.0, 0.1),
+    )  # fmt: skip
     features: int = option(20)
     zero_rate: float = option(1 / 3)
-    repeats: str = option("separate")
 
     def validate(self) -> None:
         super().validate()
         whole_number("features", self.features, 1, MAX_FEATURES)
-        one_of("repeats", self.repeats, ("separate", "strengthened"))
         if not 0 <= self.zero_rate < 1:
             raise ValueError(f"zero_rate must be at least 0 and below 1, got {self.zero_rate!r}")
 
-    def stored(self, study: StudyList) -> StudyList:
-        if self.repeats == "strengthened":
-            study = StudyList(tuple(map(_massed, study.classes)))
-        return super().stored(study)
+    def draw_words(self, secret: Array, classes: np.ndarray, study: StudyList) -> Array:
+        draws, half = uniform(secret, (self.features, len(classes))), (1 - self.zero_rate) / 2
+        return single(draws < half) - single(draws > 1 - half)
 
-    def familiarity(self, key: Array, study: StudyList) -> Array:
-        return intensities(key, self._memory(study), self._rates(study))
+    def adopt(self, vectors: np.ndarray) -> np.ndarray:
+        """Scaled so that a vector's similarity to itself is 1, which leaves −1, 0 and +1 alone."""
+        return unit_scaled(vectors) * np.sqrt((vectors != 0).mean(1, keepdims=True))
+
+    def list_familiarity(self, key: Array, study: StudyList) -> Array:
+        if study.is_plain:
+            return simulator.intensities(key, self._memory(study), self._rates(study))
+        return simulator.related_intensities(*self._drawn(key, study), study)
+
+    def pair_familiarity(self, key: Array, study: PairList) -> Array:
+        return simulator.pair_intensities(*self._drawn(key, study), study)
+
+    def stream_familiarity(self, key: Array, study: Stream) -> Array:
+        return simulator.stream_intensities(*self._drawn(key, study), study, self.forgetting)
 
     def familiarity_cdf(self, x: Array, study: StudyList) -> Array:
         noise = jnp.asarray(self.noise_sd)
@@ -97,11 +113,9 @@ class Minerva2(GlobalModel):
         finest = np.hypot(memory.lure_sd(_TABULATED[0] * rates), noise)
         return float(finest), float(-reach), float(reach + memory.own_reach(rates))
 
-    def is_stepped(self, task: Recognition) -> np.ndarray:
-        lowest = reduce(np.fmin, map(np.asarray, jax.tree.leaves(self.learning_rate)))
-        return self._memory(self.stored(task.study)).is_lattice(lowest) & np.equal(self.noise_sd, 0)
-
     def guess(self, task: Any, hits: np.ndarray, false_alarms: np.ndarray) -> dict[str, Value]:
+        if not task.study.is_plain:
+            return super().guess(task, hits, false_alarms)
         sds, means = _by_rate(self._memory(self.stored(task.study)))
         # Targets spread out as they grow stronger, so the ROC rises more slowly than their mean.
         separation = np.maximum.accumulate(means / np.hypot(sds, 0.5 * means))
@@ -111,9 +125,19 @@ class Minerva2(GlobalModel):
     def guess_criteria(
         self, task: Any, rough: dict[str, Value], false_alarms: np.ndarray
     ) -> np.ndarray:
+        if not task.study.is_plain:
+            return super().guess_criteria(task, rough, false_alarms)
         rates: Any = rough.get("learning_rate", jax.tree.leaves(self.learning_rate)[0])
         sds = np.interp(rates, _RATES, _by_rate(self._memory(self.stored(task.study)))[0])
         return -ndtri(false_alarms) * np.reshape(sds, (-1, 1))
+
+    def _steps(self, study: StudyList) -> Any:
+        lowest = reduce(np.fmin, map(np.asarray, jax.tree.leaves(self.learning_rate)))
+        return self._memory(study).is_lattice(lowest)
+
+    def _drawn(self, key: Array, study: StudyList) -> tuple[Array, Array, Array]:
+        for_words, for_storage = secrets(key, 2)
+        return for_storage, self.words(for_words, study), single(self._rates(study))
 
     def _memory(self, study: StudyList) -> Memory:
         return Memory(self.features, float(self.zero_rate), study)
@@ -121,11 +145,6 @@ class Minerva2(GlobalModel):
     def _rates(self, study: StudyList) -> Array:
         rates = per_class(self.learning_rate, study)
         return jnp.stack([encoded(rates[i], c.seconds) for i, c in enumerate(study.studied)])
-
-
-def _massed(items: Items) -> Items:
-    sizes = {"targets": items.targets, "lures": items.lures}
-    return Items(items.count, seconds=study_time(items), frequency=items.frequency, **sizes)
 
 
 @lru_cache(maxsize=64)

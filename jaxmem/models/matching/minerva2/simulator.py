@@ -1,17 +1,22 @@
-"""MINERVA 2 run as published, on vectors packed into bits.
+"""MINERVA 2 run as published.
 
-A vector is two planes of words: which features are non-zero, and their signs. Words come first
-and vectors last, so that one instruction matches a trace against many probes.
+A plain list is packed into bits. A vector is then two planes of words: which features are
+non-zero, and their signs. Words come first and vectors last, so that one instruction matches a
+trace against many probes.
 """
 
 import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxmem.models.matching.lists import MAX_MATCHES, check_size, places
+from jaxmem.core import StudyList, Value
+from jaxmem.core.study import PairList, Stream
+from jaxmem.models.matching.episodes import MAX_LINKS, links, sequence, sides
+from jaxmem.models.matching.lists import MAX_MATCHES, check_size, places, take
 from jaxmem.models.matching.minerva2.moments import Memory
+from jaxmem.ops import echo
 from jaxmem.ops.bits import bernoulli_words, count_bits, feature_mask, random_words
-from jaxmem.ops.draws import secrets
+from jaxmem.ops.draws import kept, secrets, single, uniform
 
 _TRACES_PER_STEP = 4
 
@@ -57,3 +62,43 @@ def packed_intensities(probes: tuple[Array, Array], traces: tuple[Array, Array])
     stored, stored_signs = map(blocks, traces)
     steps = stored, stored_signs, count_bits(jnp.moveaxis(stored, -1, 0))
     return jax.lax.scan(match, jnp.zeros(sizes.shape, jnp.float32), steps)[0]
+
+
+def related_intensities(secret: Array, words: Array, rates: Array, study: StudyList) -> Array:
+    """For ``words[features, words]`` that are given, and that may be real."""
+    at = places(study)
+    check_size("probe-trace pairs", len(at.tested) * len(at.presented), MAX_LINKS)
+    shown = take(words, at.studied[at.presented]).T
+    traces = _stored(secret, shown, rates[at.rank[at.presented]])
+    return echo(take(words, at.tested).T, traces).intensity
+
+
+def pair_intensities(secret: Array, words: Array, rates: Array, study: PairList) -> Array:
+    at = links(study)
+    probes, shown = (jnp.hstack(list(sides(words, index))) for index in (at.tested, at.stored))
+    return echo(probes, _stored(secret, shown, rates[at.rank])).intensity
+
+
+def stream_intensities(
+    secret: Array, words: Array, rates: Array, study: Stream, forgetting: Value
+) -> Array:
+    at = sequence(study)
+    shown, draws = words[:, at.word], uniform(secret, (len(words), len(at.word)))
+    # One draw decides both whether a feature is stored and how many trials it then lasts.
+    loss = -jnp.log1p(-single(forgetting).clip(1e-30, 1 - 1e-6))
+    lives = jnp.where(shown != 0, jnp.log(rates[at.rank][None] / draws) / loss, -1)
+    shown, lives, probes = kept((shown, lives, shown[:, at.scored]))
+    lags = single(at.lags())
+
+    def add(sums: tuple, feature: tuple) -> tuple[tuple, None]:
+        trace, life, probe = feature
+        alive = life[:, None] > lags
+        product = jnp.where(alive, trace[:, None] * probe[None], 0)
+        return (sums[0] + product, sums[1] + (alive | (probe != 0)[None])), None
+
+    dot, relevant = jax.lax.scan(add, (0 * lags, 0 * lags), (shown, lives, probes), unroll=20)[0]
+    return kept(jnp.where(lags >= 0, (dot / jnp.maximum(relevant, 1)) ** 3, 0)).sum(0)
+
+
+def _stored(secret: Array, shown: Array, rates: Array) -> Array:
+    return jnp.where(uniform(secret, shown.shape) < rates[:, None], shown, 0)

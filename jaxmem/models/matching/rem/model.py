@@ -9,14 +9,17 @@ from jax.typing import ArrayLike
 
 from jaxmem.core import UNIT, Interval, Prior, StudyList, Value, option, param
 from jaxmem.core.checks import whole_number
-from jaxmem.models.matching.base import GlobalModel, Landmarks, LikelihoodRatioModel
+from jaxmem.core.study import PairList, Stream
+from jaxmem.models.matching.base import Landmarks, LikelihoodRatioModel
 from jaxmem.models.matching.lists import encoded, frequency_of, per_class, study_time
+from jaxmem.models.matching.rem import simulator
 from jaxmem.models.matching.rem.distribution import RATES, log_odds_cdf
-from jaxmem.models.matching.rem.simulator import CEILING, Process, log_odds, trace_odds
+from jaxmem.models.matching.rem.simulator import CEILING, Process, trace_odds
+from jaxmem.models.matching.traces import GlobalModel
+from jaxmem.ops.draws import secrets, single, uniform
 from jaxmem.ops.sums import blurred
-from jaxmem.tasks import Recognition
 
-MAX_FEATURES = 100
+MAX_FEATURES, MAX_VALUE = 100, 50
 
 
 def _geometric(default: float, symbol: str, meaning: str, low: float, high: float) -> Any:
@@ -37,7 +40,8 @@ class REM(GlobalModel, LikelihoodRatioModel):
     and it is never below −30.
 
     Repetitions strengthen one trace. Words of ``high`` or ``low`` frequency are generated at
-    their own rate, while storage errors and λ always use ``base_rate``.
+    their own rate, while storage errors and λ always use ``base_rate``. A pair is stored and
+    matched as one vector of twice the length.
 
     Parameters
     ----------
@@ -53,6 +57,9 @@ class REM(GlobalModel, LikelihoodRatioModel):
     """
 
     sensitivity: ClassVar[str] = "storage_rate"
+    strengthens: ClassVar[bool] = True
+    # Even in a long list, a target's own trace leaves ripples that make local maxima.
+    _slight_smoothing: ClassVar[dict[str, Value]] = {"noise": np.array(0.1)}
 
     storage_rate: Value = param(
         0.04, UNIT, prior=Prior(sd=0.6, spread=0.4), plausible=(0.02, 0.1), symbol="u*",
@@ -68,6 +75,7 @@ class REM(GlobalModel, LikelihoodRatioModel):
     low_rate: Value = _geometric(0.325, "g_L", "that of low-frequency words", 0.25, 0.4)
     attempts: int = option(10)
     features: int = option(20)
+    repeats: str = option("strengthened")
 
     def validate(self) -> None:
         super().validate()
@@ -81,8 +89,23 @@ class REM(GlobalModel, LikelihoodRatioModel):
             raise ValueError(f"a probe of shape {probe.shape} cannot match traces {traces.shape}")
         return trace_odds(probe[:, None], traces.T, self.copy_accuracy, self.base_rate).mean()
 
-    def familiarity(self, key: Array, study: StudyList) -> Array:
-        return log_odds(key, self._process(study), study, self.features)
+    def draw_words(self, secret: Array, classes: np.ndarray, study: StudyList) -> Array:
+        rates = single(self._process(study).words)[classes][None]
+        return simulator.geometric(uniform(secret, (self.features, len(classes))), rates)
+
+    def adopt(self, vectors: np.ndarray) -> np.ndarray:
+        if (vectors < 1).any() or (vectors > MAX_VALUE).any() or (vectors % 1).any():
+            raise ValueError(f"REM takes vectors of whole numbers from 1 to {MAX_VALUE}")
+        return vectors
+
+    def list_familiarity(self, key: Array, study: StudyList) -> Array:
+        return simulator.list_log_odds(*self._drawn(key, study), study, self.is_separate)
+
+    def pair_familiarity(self, key: Array, study: PairList) -> Array:
+        return simulator.pair_log_odds(*self._drawn(key, study), study, self.is_separate)
+
+    def stream_familiarity(self, key: Array, study: Stream) -> Array:
+        return simulator.stream_log_odds(*self._drawn(key, study), study)
 
     def familiarity_cdf(self, x: Array, study: StudyList) -> Array:
         cdf = log_odds_cdf(self._process(study), study, self.features)
@@ -98,13 +121,13 @@ class REM(GlobalModel, LikelihoodRatioModel):
     def is_lattice(self, study: StudyList) -> bool:
         return sum(items.count for items in study.studied) < 16 or self.features < 16
 
-    def smoothing(self, task: Recognition) -> dict[str, Value]:
-        # Even in a long list, a target's own trace leaves ripples that make local maxima.
-        slight = {"noise": np.array(0.1)} if self.noise is None else {}
-        return super().smoothing(task) or slight
+    def _drawn(self, key: Array, study: StudyList) -> tuple[Array, Array, Process]:
+        draws = secrets(key, 3)
+        return draws[1:], self.words(draws[0], study), self._process(study)
 
     def _process(self, study: StudyList) -> Process:
-        chances = self.attempts * np.array([study_time(items) for items in study.studied])
+        times = [c.seconds if self.is_separate else study_time(c) for c in study.studied]
+        chances = self.attempts * np.array(times)
         words = [getattr(self, f"{frequency_of(items) or 'base'}_rate") for items in study.classes]
         stored = encoded(per_class(self.storage_rate, study), chances)
         return Process(stored, self.copy_accuracy, self.base_rate, jnp.stack(words))

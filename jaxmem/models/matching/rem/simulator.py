@@ -3,12 +3,15 @@
 from typing import NamedTuple
 
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from jaxmem.core import StudyList, Value
+from jaxmem.core.study import BLANK, PairList, Stream
+from jaxmem.models.matching.episodes import links, sequence
 from jaxmem.models.matching.lists import check_size, places, take
 from jaxmem.models.matching.vectors import MAX_ELEMENTS
-from jaxmem.ops.draws import kept, secrets, single, uniform
+from jaxmem.ops.draws import kept, single, uniform
 
 CEILING = 30.0
 """Log odds above this count as certainty, and those below its negative are raised to that."""
@@ -23,22 +26,53 @@ class Process(NamedTuple):
     words: Array
 
 
-def log_odds(key: Array, process: Process, study: StudyList, features: int) -> Array:
-    """Draw a list, store it, and return the log odds of each probe."""
+def list_log_odds(
+    draws: Array, words: Array, process: Process, study: StudyList, separate: bool
+) -> Array:
+    """Store ``words[features, words]``, and return the log odds of each probe."""
     at = places(study)
-    check_size("probe-trace pairs", len(at.tested) * len(at.studied), MAX_ELEMENTS)
-    stored, accuracy, base_rate, words = map(single, process)
-    for_items, for_storage, for_errors = secrets(key, 3)
-    items = _geometric(uniform(for_items, (features, at.items)), words[at.item_class][None])
-    fate, error = (uniform(s, (features, len(at.studied))) for s in (for_storage, for_errors))
-    stored = stored[at.rank][None]
-    values = jnp.where(
-        fate < stored * accuracy, take(items, at.studied), _geometric(error, base_rate)
+    traced = at.traced(separate)
+    check_size("probe-trace pairs", len(at.tested) * len(traced), MAX_ELEMENTS)
+    traces = _stored(draws, take(words, at.studied[traced]), at.rank[traced], process)
+    return _bounded(_odds(take(words, at.tested), traces, process).mean(0))
+
+
+def pair_log_odds(
+    draws: Array, words: Array, process: Process, study: PairList, separate: bool
+) -> Array:
+    """A pair is one long vector. The features of a blank are not compared."""
+    at = links(study, separate)
+    traces = _stored(draws, words[:, at.stored.ravel()], np.tile(at.rank, 2), process)
+    first, second = (
+        jnp.where(tested[None] == BLANK, 1, _odds(words[:, tested], half, process))
+        for tested, half in zip(at.tested, jnp.split(traces, 2, axis=1), strict=True)
     )
-    odds = trace_odds(
-        take(items, at.tested), jnp.where(fate < stored, values, 0), accuracy, base_rate
-    )
-    evidence = jnp.maximum(jnp.log(odds.mean(0)), -CEILING)
+    return _bounded(jnp.nan_to_num(first * second, posinf=jnp.inf).mean(0))
+
+
+def stream_log_odds(draws: Array, words: Array, process: Process, study: Stream) -> Array:
+    """A repetition fills the features that the word's trace still lacks."""
+    at = sequence(study)
+    shown, held = words[:, at.word], at.current()
+    traces = _stored(draws, shown, at.rank, process)
+    traces = jnp.where(traces[:, at.first] > 0, traces[:, at.first], traces)
+    odds = _odds(shown[:, at.scored], traces, process)
+    return _bounded(jnp.where(held, odds, 0).sum(0) / single(held).sum(0))
+
+
+def _stored(draws: Array, shown: Array, rank: np.ndarray, process: Process) -> Array:
+    stored, accuracy, base_rate, _ = map(single, process)
+    (fate, error), stored = (uniform(secret, shown.shape) for secret in draws), stored[rank][None]
+    values = jnp.where(fate < stored * accuracy, shown, geometric(error, base_rate))
+    return jnp.where(fate < stored, values, 0)
+
+
+def _odds(probes: Array, traces: Array, process: Process) -> Array:
+    return trace_odds(probes, traces, single(process.accuracy), single(process.base_rate))
+
+
+def _bounded(odds: Array) -> Array:
+    evidence = jnp.maximum(jnp.log(odds), -CEILING)
     return jnp.where(evidence > CEILING, jnp.inf, evidence)
 
 
@@ -58,5 +92,5 @@ def match_ratio(values: Value, accuracy: Value, base_rate: Value) -> Array:
     return 1 - accuracy + accuracy / base_rate * jnp.exp((1 - values) * kept(jnp.log1p(-base_rate)))
 
 
-def _geometric(chances: Array, rate: Array) -> Array:
+def geometric(chances: Array, rate: Array) -> Array:
     return kept(jnp.floor(jnp.log(chances) * kept(1 / jnp.log1p(-rate))) + 1)

@@ -6,6 +6,7 @@ amounts.
 """
 
 from functools import partial
+from math import prod
 from typing import Any
 
 import jax.numpy as jnp
@@ -35,6 +36,27 @@ def familiarity_cdf(
         own = strengths.own[rank] if old else 0.0
         rows.append(sum(_band_cdf(points, strengths, own, band, size, noise) for band in bands))
     return jnp.stack(rows)
+
+
+def separate_cdf(x: Array, strengths: Strengths, study: StudyList, noise: Value) -> Array:
+    """The same where each presentation has its own image, and nothing is rehearsed together."""
+    a, c, _, d, v, kappa = strengths
+    counts, copies, time = np.array([(k.count, k.repetitions, k.seconds) for k in study.studied]).T
+    factors, rows = (1 + v * _FIRST) * (1 + v * _SECOND), []
+    means = jnp.concatenate([a * time * d * time**-kappa, a * time * c * time])
+    for (item_class, old, _), points in zip(study.probes, x, strict=True):
+        own = copies * old * (np.arange(len(counts)) == study.rank(item_class))
+        images = np.r_[counts * copies - own, own]
+
+        def characteristic(t: Array, images: np.ndarray = images) -> Array:
+            angles = (factors[:, None] * means[None])[..., None] * t[None, None]
+            each = (_CHANCES[:, None, None] * jnp.exp(1j * angles)).sum(0)
+            return prod(term ** int(n) for term, n in zip(each, images, strict=True))[None]
+
+        mean, reach = (images * means).sum(), 6 * v * jnp.sqrt((images * means**2).sum() + 1e-12)
+        low = jnp.maximum(mean - reach, 0)
+        rows.append(inverted(characteristic, low, mean + reach, 4096, noise)(points[None]))
+    return jnp.concatenate(rows)
 
 
 def moments(strengths: Strengths, band: Band) -> tuple[Any, Any]:

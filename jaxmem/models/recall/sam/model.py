@@ -2,6 +2,8 @@
 
 from typing import ClassVar
 
+import jax
+import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
@@ -10,6 +12,7 @@ from jaxmem.core import (
     POSITIVE,
     UNIT,
     Interval,
+    Items,
     Prior,
     StudyList,
     Value,
@@ -17,11 +20,17 @@ from jaxmem.core import (
     param,
 )
 from jaxmem.core.checks import whole_number
-from jaxmem.models.matching.base import GlobalModel, Landmarks
-from jaxmem.models.matching.lists import per_class
-from jaxmem.models.recall.sam.distribution import familiarity_cdf, moments
+from jaxmem.core.study import PairList, Stream
+from jaxmem.models.matching.base import Landmarks
+from jaxmem.models.matching.lists import check_size, per_class
+from jaxmem.models.matching.traces import GlobalModel, association_param
+from jaxmem.models.matching.vectors import MAX_ELEMENTS
+from jaxmem.models.matching.words import categories, pooled, unit_scaled
+from jaxmem.models.recall.sam import cues
+from jaxmem.models.recall.sam.distribution import familiarity_cdf, moments, separate_cdf
 from jaxmem.models.recall.sam.histories import lure_band
 from jaxmem.models.recall.sam.simulator import Strengths, familiarities
+from jaxmem.ops.draws import single
 
 
 class SAM(GlobalModel):
@@ -35,9 +44,14 @@ class SAM(GlobalModel):
     κ = 0 is the 1984 model. κ = 1 gives differentiation (Shiffrin, Ratcliff & Clark, 1990), in
     which strengthening an image adds no noise for other probes.
 
+    Each word of a pair has its own image, and the two are rehearsed together. The two words of a
+    probe are both cues, each with a weight of 1/2: ``Σ_i S(context, i) √(S(A, i) S(B, i))``. In
+    continuous recognition, the evidence is the sum less what a new word would get on average.
+
     This is a reconstruction, and the form of the differentiation and the defaults are ours.
     Presentations come in random order and strengthen one image; each enters the buffer in a
-    random place once it is full.
+    random place once it is full. A related probe's mean strength lies ``similarity`` of the way
+    from ``d t^−κ`` to ``c t``; for the user's vectors that share is their cosine, if positive.
 
     Parameters
     ----------
@@ -48,6 +62,7 @@ class SAM(GlobalModel):
 
     sensitivity: ClassVar[str] = "self_strength"
     dependence_order: ClassVar[int] = 12
+    strengthens: ClassVar[bool] = True
 
     self_strength: Value = param(
         0.4, NON_NEGATIVE, prior=Prior(sd=0.5, spread=0.4), plausible=(0.2, 0.7), symbol="c",
@@ -73,21 +88,45 @@ class SAM(GlobalModel):
         0.0, Interval(0, 2), prior=Prior(median=0.7), symbol="κ", free=False, tabulated=(0.0, 2.0),
         meaning="how fast an image's residual strength falls with study",
     )  # fmt: skip
+    association: Value = association_param(
+        0.2, (0.1, 0.5), 2.0, "b", "strength between the words of a studied pair, per second"
+    )
     buffer: int = option(1)
+    repeats: str = option("strengthened")
 
     def validate(self) -> None:
         super().validate()
         whole_number("buffer", self.buffer, 1, 10)
 
-    def familiarity(self, key: Array, study: StudyList) -> Array:
-        own = per_class(self.self_strength, study)
-        return familiarities(key, self._strengths(own), study, self.buffer)
+    def list_familiarity(self, key: Array, study: StudyList) -> Array:
+        strengths = self._strengths(per_class(self.self_strength, study))
+        if study.is_plain and not self._has_copies(study):
+            return familiarities(key, strengths, study, self.buffer)
+        key, like = self._likeness(key, study)
+        return cues.of_list(key, strengths, like, study, self.buffer, self.is_separate)
+
+    def pair_familiarity(self, key: Array, study: PairList) -> Array:
+        strengths = self._unrehearsed(study)._replace(pair=self.association)
+        key, like = self._likeness(key, study)
+        return cues.of_pairs(key, strengths, like, study, self.is_separate)
+
+    def stream_familiarity(self, key: Array, study: Stream) -> Array:
+        key, like = self._likeness(key, study)
+        return cues.of_stream(key, self._unrehearsed(study), like, study)
+
+    def has_cdf(self, study: StudyList) -> bool:
+        return super().has_cdf(study) or (study.is_plain and self.buffer == 1)
 
     def familiarity_cdf(self, x: Array, study: StudyList) -> Array:
         strengths = self._strengths(per_class(self.self_strength, study))
+        if self._has_copies(study):
+            return separate_cdf(x, strengths, study, self.noise_sd)
         return familiarity_cdf(x, strengths, study, self.buffer, self.noise_sd)
 
     def landmarks(self, study: StudyList) -> Landmarks:
+        if self._has_copies(study):
+            images = (Items(c.count * c.repetitions, seconds=c.seconds) for c in study.studied)
+            study = StudyList(tuple(images))
         band = lure_band(study, self.buffer)
         means, variances = moments(self._strengths(None), band)
         time = np.average(band.time, weights=band.counts.sum(0))
@@ -96,6 +135,31 @@ class SAM(GlobalModel):
 
     def is_lattice(self, study: StudyList) -> bool:
         return True
+
+    def _has_copies(self, study: StudyList) -> bool:
+        return self.is_separate and any(items.repetitions > 1 for items in study.studied)
+
+    def _unrehearsed(self, study: StudyList) -> Strengths:
+        if self.buffer > 1:
+            raise ValueError(
+                f"in this task SAM rehearses only what is being shown, but buffer is {self.buffer}"
+            )
+        return self._strengths(per_class(self.self_strength, study))
+
+    def _likeness(self, key: Array, study: StudyList) -> tuple[Array, Array]:
+        """A fresh key, and ``[words, words]`` from 0 for unrelated words to 1 for the same."""
+        check_size("pairs of words", len(study.words) ** 2, MAX_ELEMENTS)
+        key, for_words = jax.random.split(key)
+        like = jnp.eye(len(study.words), dtype=jnp.float32)
+        if "similarity" in study.involves:
+            own = jnp.asarray(categories(study))
+            alike = (own[:, None] == own[None]) & (own >= 0)[None]
+            like = jnp.maximum(like, alike * single(self.similarity))
+        if pools := study.pools():
+            size = next(iter(pools)).values.shape[1]
+            words = pooled(for_words, jnp.zeros((size, len(like)), jnp.float32), study, unit_scaled)
+            like = jnp.maximum(like, jnp.matmul(words.T, words, precision="highest") / size)
+        return key, like
 
     def _strengths(self, own: Value) -> Strengths:
         return Strengths(

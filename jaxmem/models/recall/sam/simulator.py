@@ -36,7 +36,7 @@ def familiarities(key: Array, strengths: Strengths, study: StudyList, buffer: in
     if buffer == 1:
         time, together = single(seconds * np.bincount(at.presented)), None
     else:
-        time, together = _rehearse(for_rehearsal, seconds, at.presented, buffer)
+        time, together = rehearse(for_rehearsal, seconds, at.presented, buffer)
     context = a * time * (1 + v * _third(random_words(for_context, time.shape), 0))
     own, unrelated = kept((context * c[at.rank] * time, context * d * time**-kappa))
     image = np.full(at.items, -1, np.int32)
@@ -60,7 +60,7 @@ def familiarities(key: Array, strengths: Strengths, study: StudyList, buffer: in
     return kept(total).sum(0)
 
 
-def _rehearse(
+def rehearse(
     secret: Array, seconds: np.ndarray, presented: np.ndarray, buffer: int
 ) -> tuple[Array, Array]:
     """Each item's time in the buffer, and each pair's time there together."""

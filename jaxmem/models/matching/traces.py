@@ -1,0 +1,137 @@
+"""What the models share that match a probe against everything stored."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, ClassVar
+
+import jax
+import numpy as np
+from jax import Array
+
+from jaxmem.core import NON_NEGATIVE, UNIT, Items, Prior, StudyList, Value, option, param
+from jaxmem.core.checks import one_of, whole_number
+from jaxmem.core.items import MAX_ITEMS
+from jaxmem.core.study import PairList, Stream
+from jaxmem.models.matching.base import ProcessModel
+from jaxmem.models.matching.lists import study_time
+from jaxmem.models.matching.words import pooled, related
+from jaxmem.ops.draws import kept, secrets
+
+
+class GlobalModel(ProcessModel):
+    """A model whose memory holds a trace of every item, extra-list items included.
+
+    Beside `list_familiarity` it writes `stream_familiarity`, and `pair_familiarity` if it stores
+    pairs. Each takes its vectors from `words`, which looks after categories and the user's own.
+    """
+
+    stores_pairs: ClassVar[bool] = True
+    real_valued: ClassVar[bool] = False
+    strengthens: ClassVar[bool] = False
+    """Whether the model as published keeps one trace for all of an item's presentations."""
+
+    similarity: Value = param(
+        None, UNIT, prior=Prior(median=0.2, sd=0.7), plausible=(0.05, 0.4), optional=True,
+        meaning="correlation between two members of a category", free=False, tabulated=(0.0, 0.9),
+    )  # fmt: skip
+    background: int = option(0)
+    repeats: str = option("separate")
+
+    def validate(self) -> None:
+        super().validate()
+        whole_number("background", self.background, 0, MAX_ITEMS)
+        one_of("repeats", self.repeats, ("separate", "strengthened"))
+
+    def list_familiarity(self, key: Array, study: StudyList) -> Array:
+        raise NotImplementedError
+
+    def pair_familiarity(self, key: Array, study: PairList) -> Array:
+        raise NotImplementedError
+
+    def stream_familiarity(self, key: Array, study: Stream) -> Array:
+        raise NotImplementedError
+
+    def draw_words(self, secret: Array, classes: np.ndarray, study: StudyList) -> Array:
+        """``[features, words]``: a fresh random vector for a word of each of these classes."""
+        raise NotImplementedError
+
+    def adopt(self, vectors: np.ndarray) -> np.ndarray:
+        """The user's ``[words, features]`` as `draw_words` would give them, or a ValueError."""
+        raise NotImplementedError
+
+    def familiarity(self, key: Array, study: StudyList) -> Array:
+        if isinstance(study, PairList):
+            return self.pair_familiarity(key, study)
+        if not isinstance(study, Stream):
+            return self.list_familiarity(key, study)
+        if self.is_separate == self.strengthens:
+            raise ValueError(f"continuous recognition does not take repeats={self.repeats!r} here")
+        return self.stream_familiarity(key, study)
+
+    def words(self, secret: Array, study: StudyList) -> Array:
+        """``[features, words]`` for one list."""
+        if not study.is_related:
+            return self.draw_words(secret, study.words, study)
+        size = vars(self)["features"]
+        for pool in study.pools():
+            if (given := pool.values.shape[1]) != size:
+                raise ValueError(
+                    f"the vectors have {given} features and the model {size}; pass features={given}"
+                )
+        keys = jax.random.split(jax.random.wrap_key_data(secret, impl="threefry2x32"), 3)
+        words = self.draw_words(secrets(keys[0], 1)[0], study.words, study)
+
+        def draw(secret: Array, classes: np.ndarray) -> Array:
+            return self.draw_words(secret, classes, study)
+
+        words = related(keys[1], words, study, self.similarity, draw, self.real_valued)
+        return kept(pooled(keys[2], words, study, self.adopt))
+
+    @property
+    def is_separate(self) -> bool:
+        return self.repeats == "separate"
+
+    def stored(self, study: StudyList) -> StudyList:
+        if not (self.is_separate or self.strengthens):
+            study = replace(study, classes=tuple(map(_massed, study.classes)))
+        return study.with_background(self.background) if self.background else study
+
+    def can_store(self, study: StudyList) -> bool:
+        return self.stores_pairs or not isinstance(study, PairList)
+
+    def has_cdf(self, study: StudyList) -> bool:
+        # Separate traces of one word are alike, which these models' transforms cannot allow for.
+        split = self.strengthens and self.is_separate
+        return study.is_plain and not (split and any(c.repetitions > 1 for c in study.studied))
+
+    def needs(self, name: str, task: Any) -> bool:
+        return name in task.study.involves or super().needs(name, task)
+
+    def free_by_default(self, task: Any, vary: Mapping[str, str]) -> set[str]:
+        rows = task.rows()
+        # Beyond the criteria and sensitivity, it takes a further kind of trial to tell.
+        spare = len(rows) > (2 if "status" in rows[0] else 1)
+        if isinstance(task.study, PairList):
+            spare = len({row["status"] for row in rows}) > 2
+        extra = task.study.involves & set(self.specs()) if spare else set()
+        return super().free_by_default(task, vary) | extra
+
+    def working_set(self, task: Any) -> int:
+        study = self.stored(task.study)
+        vectors = study.presentations + len(study.words)
+        pools = sum(len(pool.values) for pool in study.pools())
+        return pools + vectors * max(study.presentations, getattr(self, "features", 1))
+
+
+def association_param(
+    median: float, plausible: tuple, most: float, symbol: str, meaning: str
+) -> Any:
+    """Declare how strongly the two words of a pair are bound."""
+    return param(
+        None, NON_NEGATIVE, prior=Prior(median=median, sd=0.5, spread=0.4), plausible=plausible,
+        symbol=symbol, meaning=meaning, free=False, optional=True, tabulated=(0.0, most),
+    )  # fmt: skip
+
+
+def _massed(items: Items) -> Items:
+    return replace(items, repetitions=1, seconds=study_time(items))

@@ -1,0 +1,212 @@
+"""What the tasks share that run lists through a memory, each time from empty."""
+
+from abc import abstractmethod
+from collections.abc import Collection, Hashable, Mapping
+from functools import partial
+from typing import Any, ClassVar
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from jaxmem.core import EvidenceModel, Model, StudyList
+from jaxmem.core.checks import is_traced, whole_number
+from jaxmem.core.items import MAX_ITEMS
+from jaxmem.core.pytree import Pytree
+from jaxmem.core.study import Trials
+from jaxmem.tasks.axes import Storage
+from jaxmem.tasks.base import Likelihood, Task
+from jaxmem.tasks.building import PLAIN, Builder
+from jaxmem.tasks.dependence import Dependence
+from jaxmem.tasks.emulation import Emulator, learn
+
+MAX_TRIALS = 10_000_000
+
+type Labels = tuple[tuple[Hashable, ...], ...]
+
+
+def counted(name: str, low: int, high: int) -> Any:
+    """Declare a size of a task."""
+    return eqx.field(static=True, converter=partial(whole_number, name, low=low, high=high))
+
+
+class NotLearnedError(ValueError):
+    """A likelihood must be learned, and the model has no emulator for its values."""
+
+
+class ListTask(Task):
+    """``lists`` cycles of study and test. ``labels`` has each class's value in each of ``columns``.
+
+    Responses have the shape ``[lists, trials]``, with a list's trials in the order of `rows`.
+    """
+
+    emulator_kind: ClassVar[type[Emulator]]
+
+    study: StudyList = eqx.field(static=True)
+    lists: int = counted("lists", 1, MAX_TRIALS)
+    columns: tuple[str, ...] = eqx.field(static=True)
+    labels: Labels = eqx.field(static=True)
+
+    def __check_init__(self) -> None:
+        whole_number("the number of studied items", self.list_length, 1, MAX_ITEMS)
+        trials = sum(kind.size for kind in self.scored.probes)
+        whole_number("the number of test trials", self.lists * trials, 1, MAX_TRIALS)
+        _check_pools(self.study)
+
+    @property
+    def list_length(self) -> int:
+        """Distinct items studied in each list."""
+        return sum(items.count for items in self.study.classes)
+
+    @property
+    def scored(self) -> Trials:
+        return self.study
+
+    @property
+    def memory(self) -> Storage:
+        classes = zip(self.labels, self.study.classes, strict=True)
+        return Storage(self.columns, tuple(label for label, items in classes if items.count))
+
+    @abstractmethod
+    def evidence_probabilities(self, model: EvidenceModel, source: Any) -> Array:
+        """Probabilities from a table or an emulator, or by transform if ``source`` is None."""
+
+    @abstractmethod
+    def tabulated(self, model: EvidenceModel, free: Collection[str], builder: Builder) -> Any:
+        """A source that is quicker than the transform, or None."""
+
+    def has_transform(self, model: EvidenceModel) -> bool:
+        return model.has_cdf(self.study)
+
+    def trials(self) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+        sizes = [kind.size for kind in self.scored.probes]
+        kinds = np.repeat(np.arange(len(sizes)), sizes)
+        lists, rows = np.meshgrid(np.arange(1, self.lists + 1), kinds, indexing="ij")
+        return rows, {"list": lists}
+
+    def likelihood(self, model: Model) -> str:
+        if isinstance(model, EvidenceModel) and (self._own(model) or not self.has_transform(model)):
+            return "learned"
+        return model.likelihood
+
+    def levels(self, model: Model, name: str, column: str) -> dict[Hashable, list[int]]:
+        if model.spec(name).per_item and column in self.columns:
+            # Every trace takes part in the match to every probe.
+            return {label: self.rows_using(model, name) for label in self.memory.levels(column)}
+        return super().levels(model, name, column)
+
+    def accelerated(
+        self, model: Model, free: Collection[str], builder: Builder = PLAIN
+    ) -> Likelihood:
+        if not isinstance(model, EvidenceModel):
+            return self
+        if self.likelihood(model) == "learned":
+            lists = max((emulator.lists for emulator in self._own(model)), default=None)
+            return Accelerated(self, self.learned(model, free, lists, builder))
+        table = self.tabulated(model, free, builder)
+        return self if table is None else Accelerated(self, table)
+
+    def learned(
+        self, model: EvidenceModel, free: Collection[str], lists: int | None, builder: Builder
+    ) -> Emulator:
+        return learn(self.emulator_kind, model, self.memory, self.scored, free, lists, builder)
+
+    def dependence(self, model: Model) -> Dependence | None:
+        if not isinstance(model, EvidenceModel):
+            return None
+        return Dependence(self.memory, self.scored, self.lists)
+
+    def _evidence(self, model: EvidenceModel, key: Array) -> Array:
+        """``[lists, trials]``."""
+        memory, keys = self.memory(model), jax.random.split(key, self.lists)
+        return jax.lax.map(lambda k: self.scored.evidence(memory, k), keys)
+
+    def _by_evidence(self, model: EvidenceModel) -> Array:
+        if self.likelihood(model) != "learned":
+            return self.evidence_probabilities(model, None)
+        found = [(e, c) for e in self._own(model) if (c := e.covers(model)) is not False]
+        if not any(is_traced(covered) or covered for _, covered in found):
+            raise NotLearnedError(
+                f"{type(model).__name__} needs a learned likelihood for this task, and has none "
+                "that covers these values: pass jm.emulate(model, task), with free= naming every "
+                "parameter that will change. The verbs do that themselves"
+            )
+        # Under jit a value out of range cannot raise, and must not be extrapolated quietly.
+        table = jnp.array(jnp.nan)
+        for emulator, covered in found:
+            table = jnp.where(covered, self.evidence_probabilities(model, emulator), table)
+        return table
+
+    def _own(self, model: EvidenceModel) -> list[Emulator]:
+        return [e for e in model.emulators if (e.trials, e.storage) == (self.scored, self.memory)]
+
+    def _described(self, **sizes: Any) -> str:
+        values = zip(self.columns, zip(*self.labels, strict=True), strict=True)
+        shown = sizes | {"lists": self.lists} | {column: list(own) for column, own in values}
+        return f"{type(self).__name__}({', '.join(f'{k}={v}' for k, v in shown.items())})"
+
+
+class Accelerated(Pytree):
+    """A task's likelihood, read from a table or an emulator."""
+
+    task: ListTask
+    source: Any
+
+    def probabilities(self, model: Model) -> Array:
+        bound: Any = self.task._single(model)
+        return self.task.evidence_probabilities(bound, self.source)
+
+
+def classes_of[C](
+    kind: type[C], list_length: int | None, classes: Mapping[Any, C] | None,
+    column: str | tuple[str, ...], settings: dict[str, Any],
+) -> tuple[tuple[C, ...], tuple[str, ...], Labels]:  # fmt: skip
+    """A task's classes, the columns that label them, and each class's value in each."""
+    name: str = kind.__name__
+    if classes is None:
+        length = whole_number(
+            "list_length", 32 if list_length is None else list_length, 1, MAX_ITEMS
+        )
+        return (kind(length, **settings),), (), ((),)  # type: ignore[call-arg]
+    if settings:
+        raise TypeError(f"with classes, give {', '.join(settings)} inside each {name}")
+    if not isinstance(classes, Mapping) or not all(isinstance(c, kind) for c in classes.values()):
+        raise TypeError(f"classes must map labels to {name}, as in {{'weak': jm.tasks.{name}(16)}}")
+    held = sum(vars(items)["count"] for items in classes.values())
+    if list_length not in (None, held):
+        raise ValueError(f"list_length is {list_length}; the classes hold {held}")
+    return tuple(classes.values()), *labelled(column, classes)
+
+
+def labelled(column: str | tuple[str, ...], keys: Collection) -> tuple[tuple[str, ...], Labels]:
+    """One column or several, and the labels as tuples to match."""
+    columns = (column,) if isinstance(column, str) else tuple(column)
+    labels = tuple((label,) if isinstance(column, str) else label for label in keys)
+    taken = "subject", "list", "status", "rating", "correct", "count"
+    for name in columns:
+        if name in taken or columns.count(name) > 1:
+            raise ValueError(f"column={name!r} is taken; give the classes another column")
+    for label in labels:
+        if not isinstance(label, tuple) or len(label) != len(columns):
+            raise ValueError(f"a class needs a label for each of {columns}, got {label!r}")
+    return columns, labels
+
+
+def _check_pools(study: StudyList) -> None:
+    pools = study.pools()
+    for pool, words in pools.items():
+        if len(words) > len(pool.values):
+            raise ValueError(
+                f"a list needs {len(words)} different words, lures included, "
+                f"but vectors has only {len(pool.values)} rows"
+            )
+    if len({pool.values.shape[1] for pool in pools}) > 1:
+        raise ValueError("the classes' vectors have different numbers of features")
+    distinct = [set(map(np.ndarray.tobytes, pool.values)) for pool in pools]
+    if sum(map(len, distinct)) > len(set().union(*distinct)):
+        raise ValueError(
+            "two classes' vectors have a row in common, so one word could be both target and "
+            "lure; give the classes the same array, or arrays that do not overlap"
+        )
