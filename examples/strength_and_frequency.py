@@ -7,6 +7,7 @@ study list, so the list is assumed to hold LENGTH (by default 1) times as many w
 """
 
 import sys
+import time
 from pathlib import Path
 
 import pandas as pd
@@ -83,8 +84,10 @@ if __name__ == "__main__":
     folder, study, length, *names = sys.argv[1:] + ["1"] * (len(sys.argv) == 3)
     process = [name for name, model in jm.models.ALL.items() if model.likelihood == "numerical"]
     fitted = {"chen": chen, "decarlo": decarlo, "starns": starns}[study]
-    rows = {
-        name: summary(fitted(Path(folder), int(length), name, jm.models.ALL[name]()))
-        for name in names or [*DETECTION, *process]
-    }
+    rows = {}
+    for name in names or [*DETECTION, *process]:
+        started = time.monotonic()
+        found = fitted(Path(folder), int(length), name, jm.models.ALL[name]())
+        rows[name] = summary(found) | {"seconds": round(time.monotonic() - started)}
+        print(name, *rows[name].values(), file=sys.stderr)
     print(pd.DataFrame(rows).T.sort_values("aic").to_string())

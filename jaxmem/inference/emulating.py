@@ -33,7 +33,8 @@ def emulate(
         As in `fit`. Up to three free values, besides criteria, can then change within their
         tabulated ranges. Changing any other is an error, or gives NaN under ``jit``.
     lists
-        Lists to simulate. By default about four million trials of each kind, within limits.
+        Lists to simulate. By default, enough for four million trials of each kind and four times
+        that for each further free value, up to about a minute's work.
 
     Returns
     -------

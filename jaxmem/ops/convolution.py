@@ -19,9 +19,8 @@ def convolve(f: ArrayLike, g: ArrayLike, *, truncated: bool = False) -> Array:
     >>> convolve([1.0, 2.0, 3.0], [4.0, 5.0, 6.0], truncated=True).round().tolist()
     [13.0, 28.0, 27.0]
     """
-    first, second, size = _spectra(f, g, truncated)
-    whole, features = jnp.fft.irfft(first * second, size), jnp.asarray(f).shape[-1]
-    return whole[..., features // 2 : features // 2 + features] if truncated else whole
+    first, second, features = _spectra(f, g, truncated)
+    return from_spectrum(first * second, features, truncated)
 
 
 def correlate(cue: ArrayLike, memory: ArrayLike) -> Array:
@@ -33,15 +32,27 @@ def correlate(cue: ArrayLike, memory: ArrayLike) -> Array:
     return jnp.fft.irfft(first.conj() * second, features)
 
 
+def to_spectrum(f: Array, truncated: bool) -> Array:
+    """The form in which convolving is multiplying, for vectors that are convolved many times."""
+    return jnp.fft.rfft(f, _period(f.shape[-1], truncated))
+
+
+def from_spectrum(product: Array, features: int, truncated: bool) -> Array:
+    """The convolution of two vectors, from the product of their spectra."""
+    first = features // 2 * truncated
+    return jnp.fft.irfft(product, _period(features, truncated))[..., first : first + features]
+
+
+def _period(features: int, truncated: bool) -> int:
+    if truncated and not features % 2:
+        raise ValueError(f"truncating needs vectors of odd length, got {features}")
+    # What wraps around then lands outside the centre.
+    return next_fast_len(features + features // 2, real=True) if truncated else features
+
+
 def _spectra(f: ArrayLike, g: ArrayLike, truncated: bool = False) -> tuple[Array, Array, int]:
     f, g = jnp.asarray(f), jnp.asarray(g)
     if f.ndim == 0 or f.shape[-1:] != g.shape[-1:]:
         raise ValueError(f"vectors must have the same length, got shapes {f.shape} and {g.shape}")
-    size = f.shape[-1]
-    if truncated:
-        if not size % 2:
-            raise ValueError(f"truncating needs vectors of odd length, got {size}")
-        # What wraps around then lands outside the centre.
-        size = next_fast_len(size + size // 2, real=True)
-    first, second = jnp.broadcast_arrays(jnp.fft.rfft(f, size), jnp.fft.rfft(g, size))
-    return first, second, size
+    first, second = jnp.broadcast_arrays(to_spectrum(f, truncated), to_spectrum(g, truncated))
+    return first, second, f.shape[-1]

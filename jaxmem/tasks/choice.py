@@ -27,6 +27,8 @@ from jaxmem.tasks.cycles import ListTask, classes_of
 from jaxmem.tasks.emulation import GRIDS, ChoiceEmulator, Emulator
 
 MAX_ALTERNATIVES = 16
+# What probes share counts for more among more alternatives.
+_FEW = 4
 _POINTS = 2049
 _TOLERANCE = 1e-3
 
@@ -175,7 +177,8 @@ class ForcedChoice(ListTask):
         return list(range(len(self.rows())))
 
     def has_transform(self, model: EvidenceModel) -> bool:
-        return model.has_cdf(self.study) and model.has_independent_probes(self.study)
+        few = self.choices.alternatives <= _FEW
+        return few and model.has_cdf(self.study) and model.has_independent_probes(self.study)
 
     def simulate(self, model: Model, key: Array) -> Array:
         bound: Any = self._single(model)
@@ -245,7 +248,7 @@ def _splined(axes: Axes, storage: Storage, choices: Choices, builder: Builder) -
 
     def build() -> Arrays:
         grid = list(product(*(nodes(spec, size) for spec in axes.specs)))
-        jobs = np.split(np.array(grid), 3 if count == 1 else size)
+        jobs = np.split(np.array(grid), 7 if count == 1 else size)
         rates = builder.map("Tabulating", partial(_rates, axes, storage, choices), jobs)
         rates = np.concatenate(rates).reshape(*[size] * count, -1)
         coefficients = fit_spline(ndtri(rates.clip(1e-6, 1 - 1e-6)), count, terms)

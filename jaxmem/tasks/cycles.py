@@ -111,7 +111,8 @@ class ListTask(Task):
     def learned(
         self, model: EvidenceModel, free: Collection[str], lists: int | None, builder: Builder
     ) -> Emulator:
-        return learn(self.emulator_kind, model, self.memory, self.scored, free, lists, builder)
+        kind, work = self.emulator_kind, model.working_set(self)
+        return learn(kind, model, self.memory, self.scored, free, lists, work, builder)
 
     def dependence(self, model: Model) -> Dependence | None:
         if not isinstance(model, EvidenceModel):

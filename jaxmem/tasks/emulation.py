@@ -27,11 +27,12 @@ from jaxmem.tasks.axes import Axes, Storage, nodes, shares
 from jaxmem.tasks.building import Arrays, Builder
 from jaxmem.tasks.lists import CHUNK, simulated_evidence
 
-GRIDS = {0: (1, 1), 1: (33, 14), 2: (17, 10), 3: (9, 7)}
+GRIDS = {0: (1, 1), 1: (49, 20), 2: (17, 10), 3: (9, 7)}
 """For each number of axes, the nodes and the spline's coefficients along each."""
 
-_TRIALS, _MOST_LISTS, _MOST_PROBES = 4_000_000, 250_000, 20_000_000
-_MAX_WORK = 10**12
+_TRIALS, _MOST_LISTS = 1_000_000, 1_000_000
+# In numbers held, summed over the lists: about a minute's work, and a few hours'.
+_USUAL_WORK, _MAX_WORK = 10**10, 10**12
 _HELD_OUT = 8
 _LEVELS = ndtr(np.linspace(-3.2, 3.2, 65))
 
@@ -173,9 +174,9 @@ class ChoiceEmulator(Emulator):
 
 def learn[E: Emulator](
     kind: type[E], model: EvidenceModel, storage: Storage, trials: Trials, free: Collection[str],
-    lists: int | None, builder: Builder,
+    lists: int | None, work: int, builder: Builder,
 ) -> E:  # fmt: skip
-    """Train an emulator over the ``free`` parameters, or find the one that was."""
+    """Train an emulator over the ``free`` parameters, or find it. A list takes ``work``."""
     axes = Axes.of(kind.stripped(model), free)
     if len(axes.specs) not in GRIDS:
         raise ValueError(
@@ -187,9 +188,15 @@ def learn[E: Emulator](
             f"this likelihood is learned, and {listed(lacking)} declares no range to learn it "
             "over; fix it"
         )
-    sizes = [probes.size for probes in trials.probes]
-    usual = min(_TRIALS // min(sizes), _MOST_PROBES // sum(sizes), _MOST_LISTS)
-    return _learn(kind, axes, storage, trials, lists or max(usual, 1), builder)
+    count, fewest = len(axes.specs), min(probes.size for probes in trials.probes)
+    lists = lists or min(_TRIALS * 4**count // fewest, _USUAL_WORK // work, _MOST_LISTS)
+    lists = max(lists, CHUNK * GRIDS[count][0] ** count)
+    if lists * work > _MAX_WORK:
+        raise ValueError(
+            f"learning this likelihood from {lists:,} lists would take {lists * work:.1e} steps, "
+            f"and the limit is {_MAX_WORK:.0e}; use shorter lists or free fewer parameters"
+        )
+    return _learn(kind, axes, storage, trials, lists, builder)
 
 
 @lru_cache(maxsize=64)
@@ -208,12 +215,6 @@ def _learn(
     jobs = [(point, chunks) for point in grid]
     jobs += [(point, -(-lists // (CHUNK * 3 * _HELD_OUT))) for point in fresh]
     firsts = np.cumsum([0, *(count for _, count in jobs)])
-    work = int(firsts[-1]) * CHUNK * sum(probes.size for probes in trials.probes) ** 2
-    if work > _MAX_WORK:
-        raise ValueError(
-            f"learning this likelihood would match {work:.1e} pairs of items, and the limit is "
-            f"{_MAX_WORK:.0e}; use a shorter test or free fewer parameters"
-        )
 
     def summary(number: int) -> np.ndarray:
         point, count = jobs[number]

@@ -7,7 +7,7 @@ from jax import Array
 from jaxmem.core import StudyList, Value
 from jaxmem.core.study import PairList
 from jaxmem.models.matching.base import Landmarks
-from jaxmem.models.matching.episodes import links, sides
+from jaxmem.models.matching.episodes import links, rows
 from jaxmem.models.matching.traces import association_param
 from jaxmem.models.matching.vectors import CompositeModel, match
 from jaxmem.models.matching.words import unit_scaled
@@ -39,7 +39,7 @@ class CHARM(CompositeModel):
         return np.hstack([spectra.real, spectra.imag])
 
     def traces(self, words: Array) -> Array:
-        return self._convolved(words, words)
+        return jnp.concatenate(self._convolved(*[jnp.split(words, 2)] * 2))
 
     @property
     def trace_variance(self) -> float:
@@ -51,8 +51,9 @@ class CHARM(CompositeModel):
         bond = single(self.association)
 
         def bound(index: np.ndarray) -> Array:
-            a, b = kept(sides(words, index).mT)
-            return self.traces(a) + self.traces(b) + bond * self._convolved(a, b)
+            a, b = kept([jnp.split(side.T, 2) for side in rows(words)[index]])
+            parts = self._convolved(a, a), self._convolved(b, b), self._convolved(a, b)
+            return jnp.concatenate(kept([x + y + bond * z for x, y, z in zip(*parts, strict=True)]))
 
         memory = (bound(at.stored) * single(weights)[at.rank][None]).sum(1)
         noise = normal(for_noise, memory.shape)
@@ -64,13 +65,13 @@ class CHARM(CompositeModel):
         """Which frequencies have a twin, and so an imaginary part."""
         return (2 * np.arange(self.features // 2 + 1) % self.features > 0)[:, None]
 
-    def _convolved(self, first: Array, second: Array) -> Array:
+    def _convolved(self, first: list[Array], second: list[Array]) -> list[Array]:
         """The convolution in an orthonormal basis, where dot products are what they were."""
-        (a, b), (c, d) = jnp.split(first, 2), jnp.split(second, 2)
+        (a, b), (c, d) = first, second
         # A paired frequency has variance 1/2 in each part, and counts twice in a dot product.
         scale = single(((1 + self._paired) * self.features) ** -0.5)
         real, imaginary = a * c - self._paired * b * d, self._paired * (a * d + b * c)
-        return jnp.concatenate([scale * real, scale * imaginary])
+        return [scale * real, scale * imaginary]
 
     def familiarity_cdf(self, x: Array, study: StudyList) -> Array:
         """Frequencies are independent, and so are the items once the probe's power is given."""

@@ -10,7 +10,7 @@ from jax import Array
 from jaxmem.core import Value
 from jaxmem.core.study import PairList, Stream
 from jaxmem.models.matching.lists import check_size
-from jaxmem.ops.draws import single
+from jaxmem.ops.draws import kept, single
 
 MAX_LINKS = 10**7
 
@@ -33,9 +33,9 @@ def links(study: PairList, separate: bool = True) -> Links:
     return Links(stored.T, np.repeat(rank, copies), np.array(study.tests).T)
 
 
-def sides(words: Array, index: np.ndarray) -> Array:
-    """``[2, pairs, features]`` from ``words[features, words]``. A blank is all 0."""
-    return jnp.pad(words.T, ((0, 1), (0, 0)))[index]
+def rows(words: Array) -> Array:
+    """``[words + 1, features]`` from ``words[features, words]``, so that a blank is all 0."""
+    return kept(jnp.pad(words.T, ((0, 1), (0, 0))))
 
 
 class Sequence(NamedTuple):

@@ -1,5 +1,7 @@
 """The Matrix model's recognition."""
 
+from functools import reduce
+from operator import or_
 from typing import ClassVar
 
 import jax.numpy as jnp
@@ -15,6 +17,7 @@ from jaxmem.models.matching.episodes import links, running, sequence
 from jaxmem.models.matching.lists import check_size, encoded, per_class, places, take
 from jaxmem.models.matching.traces import GlobalModel
 from jaxmem.models.matching.vectors import MAX_ELEMENTS
+from jaxmem.ops.bits import count_bits
 from jaxmem.ops.draws import kept, secrets, single, uniform
 from jaxmem.ops.sums import inverted
 
@@ -35,6 +38,7 @@ class MatrixModel(GlobalModel):
     """
 
     sensitivity: ClassVar[str] = "learning_rate"
+    independent_from: ClassVar[tuple[float, int]] = (32, 200)
 
     learning_rate: Value = param(
         0.55, UNIT, prior=Prior(sd=0.7), plausible=(0.25, 0.9), symbol="L", per_item=True,
@@ -82,21 +86,23 @@ class MatrixModel(GlobalModel):
         ones = self.words(for_words, study)
         traces = self._copies(for_storage, ones[:, at.stored.ravel()], np.tile(at.rank, 2), study)
         probes, traces = (
-            single(self._spread(x)).reshape(self.features, -1)
+            kept([self._packed(side) for side in jnp.split(x, 2, axis=1)])
             for x in (ones[:, at.tested.ravel()], traces)
         )
-        # Sums of 0 and 1 are exact at any precision.
-        overlaps = (probes.T @ traces).reshape(2, -1, 2, len(at.rank)) / self.active
-        a, b = jnp.where((at.tested == BLANK)[..., None, None], 1 / self._block, overlaps)
-        both_orders = a[:, 0] * b[:, 1] + a[:, 1] * b[:, 0]
+
+        def overlap(probe: int, trace: int) -> Array:
+            planes = zip(probes[probe], traces[trace], strict=True)
+            shared = single(count_bits(p[:, None] & t[None] for p, t in planes)) / self.active
+            return jnp.where(at.tested[probe, :, None] == BLANK, 1 / self._block, shared)
+
+        both_orders = kept(overlap(0, 0) * overlap(1, 1) + overlap(0, 1) * overlap(1, 0))
         return (both_orders * self._contexts(for_contexts, at.rank, study)[None]).sum(1)
 
     def stream_familiarity(self, key: Array, study: Stream) -> Array:
         at, (for_words, for_contexts, *for_storage) = sequence(study), secrets(key, 4)
         ones = self.words(for_words, study)[:, at.word]
         probes, traces = (
-            single(self._spread(x)).reshape(self.features, -1).T
-            for x in (ones, self._copies(for_storage, ones, at.rank, study))
+            single(self._spread(x)).reshape(self.features, -1).T for x in (ones, self._copies(for_storage, ones, at.rank, study))
         )
         weights = self._contexts(for_contexts, at.rank, study)[:, None]
         usual = np.where(at.rank == 0, 1, 1 / self._block).cumsum()[at.scored - 1] / self._block
@@ -151,6 +157,15 @@ class MatrixModel(GlobalModel):
     def _spread(self, ones: Array) -> Array:
         """``[blocks, places in a block, vectors]``: the vectors in full."""
         return ones[:, None] == np.arange(self._block, dtype=np.float32)[None, :, None]
+
+    def _packed(self, ones: Array) -> list[Array]:
+        """The vectors as words of 32 bits. A shift by more than that gives 0."""
+        starts = self._block * np.arange(self.active, dtype=np.uint32)
+        bits, words = ones.astype(jnp.uint32) + starts[:, None], []
+        for first in range(0, self.features, 32):
+            near = bits[first // self._block : (first + 31) // self._block + 1]
+            words.append(reduce(or_, (np.uint32(1) << own - first for own in near)))
+        return words
 
     def _copies(self, draws: list[Array], ones: Array, rank: np.ndarray, study: StudyList) -> Array:
         copied = uniform(draws[0], ones.shape) < single(self._rates(study))[rank][None]

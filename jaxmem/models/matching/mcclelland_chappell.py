@@ -53,6 +53,7 @@ class McClellandChappell(GlobalModel):
     """
 
     sensitivity: ClassVar[str] = "learning_rate"
+    independent_from: ClassVar[tuple[float, int]] = (16, 50)
     stores_pairs: ClassVar[bool] = False
     strengthens: ClassVar[bool] = True
 

@@ -1,8 +1,10 @@
 """TODAM's recognition."""
 
+from functools import partial
 from itertools import product
 from typing import Any, ClassVar
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
@@ -11,12 +13,12 @@ from jaxmem.core import UNIT, Interval, Items, Prior, StudyList, Value, option, 
 from jaxmem.core.checks import is_traced, one_of
 from jaxmem.core.study import PairList, Stream
 from jaxmem.models.matching.base import Landmarks
-from jaxmem.models.matching.episodes import links, running, sequence, sides
+from jaxmem.models.matching.episodes import links, rows, running, sequence
 from jaxmem.models.matching.lists import check_size, encoded, per_class, places, take
 from jaxmem.models.matching.traces import association_param
 from jaxmem.models.matching.vectors import VectorModel, match
-from jaxmem.ops import convolve
-from jaxmem.ops.draws import fine_uniform, normal, secrets, single, uniform
+from jaxmem.ops.convolution import from_spectrum, to_spectrum
+from jaxmem.ops.draws import fine_uniform, kept, normal, secrets, single, uniform
 from jaxmem.ops.quadrature import chi_square_rule, gauss_rule
 from jaxmem.ops.sums import inverted
 
@@ -89,21 +91,21 @@ class TODAM(VectorModel):
     def pair_familiarity(self, key: Array, study: PairList) -> Array:
         at, size = links(study), self.features
         for_words, for_encoding, for_noise, for_order = secrets(key, 4)
-        words, bond = self.words(for_words, study), single(self.association)
+        words, bond = rows(self.words(for_words, study)), single(self.association)
         truncated = self.convolution == "truncated"
-
-        def parts(index: np.ndarray) -> Array:
-            f, g = sides(words, index)
-            return jnp.stack([f, g, convolve(f, g, truncated=truncated) * size**-0.5])
-
-        lags = jnp.argsort(fine_uniform(for_order, at.rank.shape))
-        gammas = jnp.stack([single(1), single(1), bond])[:, None]
-        weights = (gammas * single(self.decay) ** single(lags)[None]).ravel()
+        spectra = to_spectrum(words * size**-0.25, truncated)
+        restored = partial(from_spectrum, features=size, truncated=truncated)
+        bound = restored(spectra[at.stored[0]] * spectra[at.stored[1]])
+        faded = single(self.decay) ** single(jnp.argsort(fine_uniform(for_order, at.rank.shape)))
+        weights, rank = jnp.concatenate([faded, faded, bond * faded]), np.tile(at.rank, 3)
         terms = 1 - truncated * abs(np.arange(size) - size // 2) / size
         earlier = self._earlier(study) * (2 + bond**2 * terms)
-        shown, rank = parts(at.stored).reshape(-1, size).T, np.tile(at.rank, 3)
+        shown = kept(jnp.concatenate([words[at.stored.ravel()], bound]).T)
         memory = self._memory(for_encoding, for_noise, shown, weights, rank, earlier, study)
-        return ((parts(at.tested) * memory[None, None]).sum(-1) * gammas).sum(0) / size
+        # Moving the memory to the spectra takes one transform, where each probe would take one.
+        (dual,) = jax.linear_transpose(restored, spectra[0])(memory)
+        paired = (spectra[at.tested[0]] * spectra[at.tested[1]] * dual[None]).real.sum(1)
+        return (match(words.T, memory)[at.tested].sum(0) + bond * paired) / size
 
     def stream_familiarity(self, key: Array, study: Stream) -> Array:
         at, (for_words, for_encoding, for_noise, for_start) = sequence(study), secrets(key, 4)
@@ -165,6 +167,9 @@ class TODAM(VectorModel):
             power += own * (weights**2).sum() + rate**2 * (weights.sum(1) ** 2).sum()
             means += list(rate * weights.sum(1))
         return Landmarks(0, (power / self.features) ** 0.5, float(np.mean(means)))
+
+    def has_independent_probes(self, study: StudyList) -> bool:
+        return self.encoding != "all-or-none" and super().has_independent_probes(study)
 
     def is_lattice(self, study: StudyList) -> bool:
         # A list of which nothing was stored gives every probe a match of exactly 0.

@@ -29,6 +29,8 @@ class GlobalModel(ProcessModel):
     real_valued: ClassVar[bool] = False
     strengthens: ClassVar[bool] = False
     """Whether the model as published keeps one trace for all of an item's presentations."""
+    independent_from: ClassVar[tuple[float, int]] = (np.inf, 0)
+    """The items and features from which dependence moves a forced choice by under 0.002."""
 
     similarity: Value = param(
         None, UNIT, prior=Prior(median=0.2, sd=0.7), plausible=(0.05, 0.4), optional=True,
@@ -103,6 +105,13 @@ class GlobalModel(ProcessModel):
         # Separate traces of one word are alike, which these models' transforms cannot allow for.
         split = self.strengthens and self.is_separate
         return study.is_plain and not (split and any(c.repetitions > 1 for c in study.studied))
+
+    def has_independent_probes(self, study: StudyList) -> bool:
+        counts, times = np.array([(c.count, study_time(c)) for c in study.studied]).T
+        # A few strong items can make most of the noise.
+        items = (counts * times**2).sum() ** 2 / (counts * times**4).sum()
+        least, features = self.independent_from
+        return bool(items > least - 1e-6 and getattr(self, "features", 0) >= features)
 
     def needs(self, name: str, task: Any) -> bool:
         return name in task.study.involves or super().needs(name, task)

@@ -29,6 +29,7 @@ class VectorModel(GlobalModel):
     """A model of real vectors. They are held at √N times their size, so elements are N(0, 1)."""
 
     real_valued: ClassVar[bool] = True
+    independent_from: ClassVar[tuple[float, int]] = (16, 200)
 
     features: int = option(200)
 

@@ -1,6 +1,7 @@
 """The static layout of MINERVA 2's numerical likelihood: grid sizes and mixture nodes."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -50,15 +51,17 @@ def layout(memory: Memory) -> Grid:
     sizes, weights = memory.probe_sizes()
     # The background changes slowly with the probe's size, so long vectors need only a few knots.
     stride = max(1, int((memory.features * memory.density * memory.zero_rate) ** 0.5 / 1.2))
-    knots = np.unique(np.r_[sizes[::stride], sizes[-1]])
+    usual = sizes[weights > 2e-5]
+    knots = np.unique(np.r_[usual[::stride], usual[-1]])
     blend = np.column_stack([np.interp(sizes, knots, one) for one in np.eye(len(knots))])
     largest = min(sizes[-1], int(6 * (sizes[-1] * memory.density) ** 0.5) + 1)
     stored, dot = np.ogrid[: memory.features + 1, : largest + 1]
     dots = binom.pmf((stored + dot) / 2, stored, 0.5) * np.where(dot > 0, 2, 1)
     extras = binomial(memory.features - sizes[0], memory.density)[0][-1] + 1
-    nodes = [
-        _overlaps(k, memory.density) + _thinned(memory.features - k, memory.density) for k in knots
-    ]
+    # Among few repeated items, each one's own lumps show in the sum.
+    narrow = 4 if sum(c.count for c in memory.study.studied if c.repetitions > 1) < 16 else 0
+    thinned = partial(_thinned, rate=memory.density, narrow=narrow)
+    nodes = [_overlaps(*thinned(k)) + thinned(memory.features - k) for k in knots]
     padded = Knots(knots, *(_stack([node[i] for node in nodes]) for i in range(5)))
     return Grid(*_steps(memory), padded, sizes, blend * weights[:, None], dots, int(extras))
 
@@ -82,26 +85,31 @@ def _steps(memory: Memory) -> tuple[int, int]:
     return 2 * half, 2 * next_fast_len(half + int(bonus * own / 2) + 16, real=True)
 
 
-def _overlaps(size: int, density: float) -> tuple[np.ndarray, ...]:
+def _overlaps(overlaps: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, ...]:
     """Agreements, disagreements and their probability; by symmetry, agreements are the more."""
     nodes = [
         (agree, overlap - agree, weight * share * (1 if 2 * agree == overlap else 2))
-        for overlap, weight in zip(*_thinned(size, density), strict=True)
+        for overlap, weight in zip(overlaps, weights, strict=True)
         for agree, share in zip(*binomial(overlap, 0.5), strict=True)
-        if 2 * agree >= overlap and weight * share > 1e-8
+        if 2 * agree >= overlap and abs(weight) * share > 1e-8
     ]
     return tuple(np.array(column) for column in zip(*nodes, strict=True))
 
 
-def _thinned(trials: int, rate: float) -> tuple[np.ndarray, np.ndarray]:
-    """A narrow binomial whole, or three outcomes that match a wide one's mean and variance."""
-    mean, variance = trials * rate, trials * rate * (1 - rate)
-    if variance < 4:
-        return binomial(trials, rate)
-    outcomes = round(mean) + round((3 * variance) ** 0.5) * np.array([-1, 0, 1])
-    return outcomes, np.linalg.solve(
-        np.vander(outcomes - mean, increasing=True).T, [1, 0, variance]
+def _thinned(trials: int, rate: float, narrow: float) -> tuple[np.ndarray, np.ndarray]:
+    """A binomial whole if its variance is ``narrow``, or a few outcomes that match its moments."""
+    (outcomes, masses), variance = binomial(trials, rate), trials * rate * (1 - rate)
+    if variance < narrow or len(outcomes) <= 5:
+        return outcomes, masses
+    count, step = (
+        (3, round((3 * variance) ** 0.5))
+        if variance >= 4
+        else (5, 1 + (variance > 1.2 and trials >= 8))
     )
+    first = np.clip(round(trials * rate) - count // 2 * step, 0, trials - (count - 1) * step)
+    kept = first + step * np.arange(count)
+    few, every = (np.vander(x - trials * rate, count).T for x in (kept, outcomes))
+    return kept, np.linalg.solve(few, every @ masses)
 
 
 def _stack(rows: list[np.ndarray]) -> np.ndarray:

@@ -55,6 +55,7 @@ class Minerva2(GlobalModel):
     """
 
     sensitivity: ClassVar[str] = "learning_rate"
+    independent_from: ClassVar[tuple[float, int]] = (32, 20)
     _highest_criterion: ClassVar[float] = np.inf
 
     learning_rate: Value = param(

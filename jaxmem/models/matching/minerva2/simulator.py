@@ -11,7 +11,7 @@ from jax import Array
 
 from jaxmem.core import StudyList, Value
 from jaxmem.core.study import PairList, Stream
-from jaxmem.models.matching.episodes import MAX_LINKS, links, sequence, sides
+from jaxmem.models.matching.episodes import MAX_LINKS, links, rows, sequence
 from jaxmem.models.matching.lists import MAX_MATCHES, check_size, places, take
 from jaxmem.models.matching.minerva2.moments import Memory
 from jaxmem.ops import echo
@@ -75,7 +75,7 @@ def related_intensities(secret: Array, words: Array, rates: Array, study: StudyL
 
 def pair_intensities(secret: Array, words: Array, rates: Array, study: PairList) -> Array:
     at = links(study)
-    probes, shown = (jnp.hstack(list(sides(words, index))) for index in (at.tested, at.stored))
+    probes, shown = (jnp.hstack(list(rows(words)[index])) for index in (at.tested, at.stored))
     return echo(probes, _stored(secret, shown, rates[at.rank])).intensity
 
 

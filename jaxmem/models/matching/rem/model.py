@@ -57,6 +57,7 @@ class REM(GlobalModel, LikelihoodRatioModel):
     """
 
     sensitivity: ClassVar[str] = "storage_rate"
+    independent_from: ClassVar[tuple[float, int]] = (64, 20)
     strengthens: ClassVar[bool] = True
     # Even in a long list, a target's own trace leaves ripples that make local maxima.
     _slight_smoothing: ClassVar[dict[str, Value]] = {"noise": np.array(0.1)}
