@@ -293,8 +293,10 @@ def _stream(memory, study, extras):
 
 def _give_words(memory, study):
     rng, share, category, unused, given = memory.rng, memory.m.similarity, {}, {}, {}
+    prototypes = {}
     for index, c in enumerate(study.classes):
-        prototypes = [memory.fresh(c.frequency) for _ in range(c.categories)]
+        named = isinstance(c.categories, tuple)
+        names = c.categories if named else [(index, n) for n in range(c.categories)]
         for place, word in enumerate(np.flatnonzero(study.words == index)):
             vector = memory.fresh(c.frequency)
             if c.vectors:
@@ -303,8 +305,8 @@ def _give_words(memory, study):
                 given[word] = rows[next(unused.setdefault(c.vectors, iter(order)))]
                 vector = memory.adopted(given[word])
             elif c.categories:
-                category[word] = index, (place - c.count * (place >= c.count)) % c.categories
-                prototype = prototypes[category[word][1]]
+                category[word] = names[(place - c.count * (place >= c.count)) % len(names)]
+                prototype = prototypes.setdefault(category[word], memory.fresh(c.frequency))
                 if memory.real:
                     vector = share**0.5 * prototype + (1 - share) ** 0.5 * vector
                 elif vector is not None:

@@ -72,3 +72,20 @@ def process_rating_rates(rng, trials, model, study):
         rates.append(-np.diff(np.stack(above, axis=1), prepend=1, append=0))
     rates = np.concatenate(rates)
     return rates.mean(0), rates.std(0) / np.sqrt(len(rates))
+
+
+def choice_rates(rng, trials, model, task):
+    """The rate of correct forced choices in each row, and its SE across lists."""
+    kinds, others, rates = task.choices.comparisons, task.choices.alternatives - 1, []
+    lists, chunk = -(-trials // min(size for *_, size in kinds)), 4000 // task.list_length
+    for _ in range(-(-lists // chunk)):
+        drawn = process_evidence(rng, chunk, model, task.study)
+        parts = dict(zip((kind[:2] for kind in task.study.probes), drawn, strict=True))
+        row = []
+        for target, lure, size in kinds:
+            old = parts[target, True][:, :size, None].round(6)
+            new = parts[lure, False][:, : size * others].reshape(chunk, size, -1).round(6)
+            row.append(((old >= new).all(-1) / (1 + (old == new).sum(-1))).mean(1))
+        rates.append(np.transpose(row))
+    rates = np.concatenate(rates)
+    return rates.mean(0), rates.std(0) / np.sqrt(len(rates))

@@ -185,10 +185,28 @@ def attentionlikelihood(rng, lists, m, classes):
     n = np.floor(_each(classes, sampled) + rng.random((lists, len(studied)))).astype(int)
     x = rng.binomial(n, np.where(studied, _each(classes, marked), m.marked))
     p = _each(classes, lambda c: _tested_mean(classes, marked, c))
-    return x * np.log(p / m.marked) + (n - x) * np.log((1 - p) / (1 - m.marked))
+    hit, miss, usual = np.log(p / m.marked), np.log((1 - p) / (1 - m.marked)), m.noise or 0
+    variance = np.hypot(usual**2, ((m.least_noise or 0) * (hit - miss)) ** 2) - usual**2
+    return x * hit + (n - x) * miss + variance**0.5 * rng.standard_normal(x.shape)
+
+
+def _sam_separate(rng, lists, m, classes):
+    (where,) = np.nonzero(_studied(classes))
+    owner = np.repeat(where, _each(classes, lambda c: c.repetitions)[where])
+    time = _each(classes, lambda c: c.seconds)[owner]
+    own = owner == np.arange(len(_studied(classes)))[:, None]
+    means = np.where(own, m.self_strength * time, m.residual * time**-m.differentiation)
+    context = (
+        m.context_strength * time * (1 + m.variability * rng.integers(-1, 2, (lists, 1, len(time))))
+    )
+    return (context * means * (1 + m.variability * rng.integers(-1, 2, (lists, *own.shape)))).sum(
+        -1
+    )
 
 
 def sam(rng, lists, m, classes):
+    if m.repeats == "separate":
+        return _sam_separate(rng, lists, m, classes)
     studied, each = _studied(classes), np.arange(lists)
     (where,) = np.nonzero(studied)
     seconds = _each(classes, lambda c: c.seconds)[studied]

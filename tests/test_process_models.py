@@ -46,6 +46,7 @@ SLOW = [(model(), MIXED) for model in models.ALL.values() if model.likelihood ==
     (models.CHARM(features=20, background=10), MIXED),
     (models.REM(noise=0.5, background=10, recall=0.3), PLAIN),
     (models.McClellandChappell(noise=0.5), PLAIN),
+    (models.SAM(repeats="separate", differentiation=0.5), MIXED),
 ]
 
 

@@ -31,6 +31,13 @@ STRENGTHS = PairRecognition(
 ALONE = CuedRecognition(6, cued=False)
 STREAM = ContinuousRecognition([0, 7], items=3, warm_up=3, seconds=1.5)
 RELATED = category_length([1, 3], categories=2)
+SHARED = Recognition(
+    classes={
+        "once": Items(4, lures=0, categories=["birds", "tools"]),
+        "twice": Items(3, lures=2, repetitions=2, categories=["birds"]),
+        "lures": Items(0, lures=2, categories=["tools"]),
+    }
+)
 REPEATED = Recognition(classes={"once": Items(4), "thrice": Items(3, repetitions=3)})
 REAL = RNG.standard_normal((30, 12)) + np.linspace(0, 1, 12)
 
@@ -65,6 +72,8 @@ SLOW = [
         )
         for task in (STRENGTHS, ALONE, STREAM, RELATED)
     ),
+    (models.Minerva2(similarity=0.5), SHARED),
+    (models.SAM(), SHARED),
     (models.SAM(), FAN),
     (models.SAM(repeats="separate"), FAN),
     (models.REM(), FAN),

@@ -1,6 +1,6 @@
 """The words of an experiment: a class of items, and the user's own vectors for them."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from hashlib import sha256
 from math import isfinite
@@ -58,7 +58,8 @@ class Items:
         The items' word frequency, as a label or a number, for models that respond to it.
     categories
         Deal the studied items, and likewise the lures, into this many categories, whose members
-        resemble each other by the model's ``similarity``. By default items are unrelated.
+        resemble each other by the model's ``similarity``. Give names, such as ``["birds"]``, for
+        categories that several classes share. By default items are unrelated.
     vectors
         ``[words, features]``, such as embeddings. Each list draws the class's items and lures
         from these rows without replacement, also across classes that are given the same array.
@@ -70,7 +71,7 @@ class Items:
     repetitions: int
     seconds: float
     frequency: Hashable
-    categories: int
+    categories: int | tuple[Hashable, ...]
     vectors: Pool | None
 
     def __init__(
@@ -82,13 +83,17 @@ class Items:
         repetitions: int = 1,
         seconds: float = 1.0,
         frequency: Hashable = None,
-        categories: int = 0,
+        categories: int | Iterable[Hashable] = 0,
         vectors: Any = None,
     ) -> None:
         count = whole_number("count", count, 0, MAX_ITEMS)
         targets = whole_number("targets", count if targets is None else targets, 0, count)
         if not (isfinite(seconds) and seconds > 0):
             raise ValueError(f"seconds must be a positive number, got {seconds!r}")
+        if isinstance(categories, Iterable):
+            categories = (categories,) if isinstance(categories, str) else tuple(categories)
+        else:
+            categories = whole_number("categories", categories, 0, count)
         if categories and vectors is not None:
             raise ValueError("give categories or vectors, not both: vectors fix the similarities")
         vars(self).update(
@@ -98,6 +103,6 @@ class Items:
             repetitions=whole_number("repetitions", repetitions, 1, 100),
             seconds=float(seconds),
             frequency=frequency,
-            categories=whole_number("categories", categories, 0, count),
+            categories=categories,
             vectors=vectors if isinstance(vectors, Pool | None) else Pool(vectors),
         )

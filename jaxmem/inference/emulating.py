@@ -1,6 +1,7 @@
 """Giving a model a learned likelihood."""
 
 from collections.abc import Mapping
+from typing import Any
 
 from jaxmem.core import EvidenceModel
 from jaxmem.core.checks import whole_number
@@ -50,7 +51,7 @@ def emulate(
     if missing := [column for column in roles.vary.values() if column not in design.columns]:
         raise ValueError(f"the task has no column {missing[0]!r} to vary by")
     bound, names, _ = roles.resolve(design)
-    typical = typical_model(roles, bound, design, names)
+    typical: Any = typical_model(roles, bound, design, names)
     learned = [
         own.learned(typical.at(labels), names, lists, Workshop(progress))
         for labels, own, _ in design.blocks()

@@ -82,13 +82,13 @@ class Roles:
         unset = [name for name in free if getattr(model, name) is None]
         model = model.with_values({name: model.defaults(design.lead)[name] for name in unset})
         for task in design.tasks:
-            for name, value in model.smoothing(task).items():
-                if name not in self.fixed:
-                    model = model.with_values({name: value})
-                    notes.append(
-                        f"{name} is set to {show(value)}, because the evidence in this design is a "
-                        "lattice, whose steps would otherwise make the likelihood rough"
-                    )
+            if (values := model.smoothing(task)) and self.fixed.isdisjoint(values):
+                model = model.with_values(values)
+                chosen = " and ".join(f"{name} is set to {show(x)}" for name, x in values.items())
+                notes.append(
+                    f"{chosen}, because the evidence in this design is a lattice, whose steps "
+                    "would otherwise make the likelihood rough"
+                )
         notes += [
             f"each level of {column!r} is taken to be a list of its own; items mixed in one list "
             "need a task with classes"

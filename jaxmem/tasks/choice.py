@@ -249,8 +249,8 @@ def _splined(axes: Axes, storage: Storage, choices: Choices, builder: Builder) -
     def build() -> Arrays:
         grid = list(product(*(nodes(spec, size) for spec in axes.specs)))
         jobs = np.split(np.array(grid), 7 if count == 1 else size)
-        rates = builder.map("Tabulating", partial(_rates, axes, storage, choices), jobs)
-        rates = np.concatenate(rates).reshape(*[size] * count, -1)
+        parts = builder.map("Tabulating", partial(_rates, axes, storage, choices), jobs)
+        rates = np.concatenate(parts).reshape(*[size] * count, -1)
         coefficients = fit_spline(ndtri(rates.clip(1e-6, 1 - 1e-6)), count, terms)
         error = np.abs(ndtr(spline_on_grid(coefficients, count, size)) - rates).max()
         return {"coefficients": coefficients} if error < _TOLERANCE else {}

@@ -1,7 +1,7 @@
 """What the tasks share that run lists through a memory, each time from empty."""
 
 from abc import abstractmethod
-from collections.abc import Collection, Hashable, Mapping
+from collections.abc import Callable, Collection, Hashable, Mapping
 from functools import partial
 from typing import Any, ClassVar
 
@@ -27,9 +27,9 @@ MAX_TRIALS = 10_000_000
 type Labels = tuple[tuple[Hashable, ...], ...]
 
 
-def counted(name: str, low: int, high: int) -> Any:
-    """Declare a size of a task."""
-    return eqx.field(static=True, converter=partial(whole_number, name, low=low, high=high))
+def counted(name: str, low: int, high: int) -> Callable[[int], int]:
+    """The converter that checks a size of a task."""
+    return partial(whole_number, name, low=low, high=high)
 
 
 class NotLearnedError(ValueError):
@@ -45,7 +45,7 @@ class ListTask(Task):
     emulator_kind: ClassVar[type[Emulator]]
 
     study: StudyList = eqx.field(static=True)
-    lists: int = counted("lists", 1, MAX_TRIALS)
+    lists: int = eqx.field(static=True, converter=counted("lists", 1, MAX_TRIALS))
     columns: tuple[str, ...] = eqx.field(static=True)
     labels: Labels = eqx.field(static=True)
 

@@ -82,7 +82,7 @@ class Emulator(ABC):
         model = model.with_values({"criteria": None, "emulators": ()})
         ends = (self.axes.at([_range(spec)[end] for spec in self.axes.specs]) for end in (0, 1))
         low, high = (self.restored(end, model) for end in ends)
-        if jax.tree.structure(low) != jax.tree.structure(model):
+        if len({jax.tree.structure(low), jax.tree.structure(model)}) > 1:
             return False
         xp = jnp if is_traced(model) else np
         # Allow for values that have passed through float32.

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from typing import Any, ClassVar
 
+import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -26,7 +27,7 @@ class RatingTask(ListTask):
     response_column: ClassVar[str] = "rating"
     emulator_kind: ClassVar[type[Emulator]] = EvidenceEmulator
 
-    ratings: int = counted("ratings", 2, MAX_RATINGS)
+    ratings: int = eqx.field(static=True, converter=counted("ratings", 2, MAX_RATINGS))
 
     def __repr__(self) -> str:
         return self._described(list_length=self.list_length, ratings=self.ratings)

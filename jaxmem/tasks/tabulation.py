@@ -95,7 +95,9 @@ def _build(axes: Axes, storage: Storage, study: StudyList, builder: Builder) -> 
     patience = _COARSE * (8 if model.multimodal else 1)
 
     def fill(scores: np.ndarray, wanted: np.ndarray) -> None:
-        x = np.tile(np.r_[-_FAR, scale * np.sinh(np.linspace(*span, points)), _FAR], (rows, 1))
+        x = np.tile(
+            np.r_[-_FAR, scale * np.sinh(np.linspace(span[0], span[1], points)), _FAR], (rows, 1)
+        )
         places = np.argwhere(wanted)
         values = [nodes(spec, size) for spec, size in zip(specs, wanted.shape, strict=True)]
 

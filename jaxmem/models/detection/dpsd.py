@@ -37,3 +37,8 @@ class DPSD(DetectionModel):
             return ratings
         recollected = happens(key, self.recollection, ratings)
         return jnp.where(recollected, len(self.criteria) + 1, ratings)
+
+    def draw_choices(self, key: Array, alternatives: int, trials: int) -> Array:
+        familiarity_key, key = jax.random.split(key)
+        correct = super().draw_choices(familiarity_key, alternatives, trials)
+        return correct | happens(key, self.recollection, correct)

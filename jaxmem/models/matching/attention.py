@@ -2,11 +2,12 @@
 
 from typing import Any, ClassVar
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxmem.core import Interval, Prior, StudyList, Value, option, param
+from jaxmem.core import NON_NEGATIVE, Interval, Prior, StudyList, Value, option, param
 from jaxmem.core.checks import whole_number
 from jaxmem.models.matching.base import ContextModel, Landmarks
 from jaxmem.models.matching.lists import encoded, expected, frequency_of, per_class, study_time
@@ -28,6 +29,9 @@ class AttentionLikelihood(ContextModel):
     Each second of study is a fresh sample. The ratio uses the mean n and p of the test's targets
     of the probe's frequency, and the test samples that n.
 
+    With ``least_noise`` m, the SD of the decision noise is ``(σ⁴ + (m w)⁴)^¼``, where w is what
+    one more mark adds to the evidence. Fitting sets it along with ``noise``.
+
     Parameters
     ----------
     features
@@ -36,7 +40,6 @@ class AttentionLikelihood(ContextModel):
 
     sensitivity: ClassVar[str] = "attention"
     lightness: ClassVar[int] = 4
-    multimodal: ClassVar[bool] = True
 
     attention: Value = param(
         60.0, Interval(1, _MOST // 2), prior=Prior(sd=0.5, spread=0.4), plausible=(35.0, 96.0),
@@ -50,6 +53,10 @@ class AttentionLikelihood(ContextModel):
     marked: Value = param(
         0.1, Interval(0.01, 0.9), plausible=(0.05, 0.2), symbol="p₀", free=False,
         meaning="share of features that are marked before study", tabulated=(0.01, 0.9),
+    )  # fmt: skip
+    least_noise: Value = param(
+        None, NON_NEGATIVE, prior=Prior(median=0.55), free=False, optional=True,
+        meaning="floor under the decision noise, in marks; study makes each mark count for more",
     )  # fmt: skip
     features: int = option(1000)
 
@@ -67,6 +74,10 @@ class AttentionLikelihood(ContextModel):
             found = binomial(first, whole, p, probes.size)
             extra = jnp.where(chance < (n - whole) * p, hit, jnp.where(chance < n - whole, miss, 0))
             ratios.append(found * hit + (whole - found) * miss + extra)
+            if self.least_noise is not None:
+                more = self._noise(hit - miss) ** 2 - self.noise_sd**2
+                normal = jax.random.normal(jax.random.fold_in(key, len(ratios)), found.shape, "f4")
+                ratios[-1] += jnp.sqrt(single(more).clip(0)) * normal
         return jnp.concatenate(ratios)
 
     def familiarity_cdf(self, x: Array, study: StudyList) -> Array:
@@ -81,7 +92,9 @@ class AttentionLikelihood(ContextModel):
 
             mean = n * (p * hit + (1 - p) * miss)
             reach = (hit - miss) * (6 * jnp.sqrt(n * p * (1 - p)) + 6)
-            cdf = inverted(characteristic, mean - reach, mean + reach, 2048, self.noise_sd)
+            cdf = inverted(
+                characteristic, mean - reach, mean + reach, 2048, self._noise(hit - miss)
+            )
             rows.append(cdf(points[None]))
         return jnp.concatenate(rows)
 
@@ -97,6 +110,19 @@ class AttentionLikelihood(ContextModel):
 
     def is_lattice(self, study: StudyList) -> bool:
         return True
+
+    def smoothing(self, task: Any) -> dict[str, Value]:
+        usual = super().smoothing(task)
+        unset = usual and self.least_noise is None
+        return usual | {"least_noise": self.defaults(task)["least_noise"]} if unset else usual
+
+    def _noise(self, mark: Value) -> Value:
+        if self.least_noise is None:
+            return self.noise_sd
+        return (self.noise_sd**4 + (self.least_noise * mark) ** 4 + 1e-30) ** 0.25
+
+    def _steps(self, study: StudyList) -> Any:
+        return self.least_noise is None or np.equal(self.least_noise, 0)
 
     def _kinds(self, study: StudyList) -> list[tuple]:
         """For each kind of probe: n, its share of marks, and what a mark and a blank each add."""

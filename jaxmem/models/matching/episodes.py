@@ -52,7 +52,7 @@ class Sequence(NamedTuple):
 
     def lags(self) -> Array:
         """``[trials, probes]``: the trials between each trace and each probe; < 0 if to come."""
-        return self.scored.astype(np.int32)[None] - jnp.arange(1, len(self.word) + 1)[:, None]
+        return jnp.asarray(self.scored)[None] - jnp.arange(1, len(self.word) + 1)[:, None]
 
     def current(self) -> Array:
         """``[trials, probes]``: the traces in memory, if a repetition replaces the first one."""

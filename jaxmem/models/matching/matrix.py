@@ -85,13 +85,13 @@ class MatrixModel(GlobalModel):
         at, (for_words, for_contexts, *for_storage) = links(study), secrets(key, 4)
         ones = self.words(for_words, study)
         traces = self._copies(for_storage, ones[:, at.stored.ravel()], np.tile(at.rank, 2), study)
-        probes, traces = (
+        probes, stored = (
             kept([self._packed(side) for side in jnp.split(x, 2, axis=1)])
             for x in (ones[:, at.tested.ravel()], traces)
         )
 
         def overlap(probe: int, trace: int) -> Array:
-            planes = zip(probes[probe], traces[trace], strict=True)
+            planes = zip(probes[probe], stored[trace], strict=True)
             shared = single(count_bits(p[:, None] & t[None] for p, t in planes)) / self.active
             return jnp.where(at.tested[probe, :, None] == BLANK, 1 / self._block, shared)
 
@@ -102,7 +102,8 @@ class MatrixModel(GlobalModel):
         at, (for_words, for_contexts, *for_storage) = sequence(study), secrets(key, 4)
         ones = self.words(for_words, study)[:, at.word]
         probes, traces = (
-            single(self._spread(x)).reshape(self.features, -1).T for x in (ones, self._copies(for_storage, ones, at.rank, study))
+            single(self._spread(x)).reshape(self.features, -1).T
+            for x in (ones, self._copies(for_storage, ones, at.rank, study))
         )
         weights = self._contexts(for_contexts, at.rank, study)[:, None]
         usual = np.where(at.rank == 0, 1, 1 / self._block).cumsum()[at.scored - 1] / self._block

@@ -159,7 +159,8 @@ class McClellandChappell(GlobalModel):
 
     def _generators(self, secret: Array, study: StudyList) -> Array:
         """``[features, words]``: the probability that a pattern has each feature on."""
-        return kept(jnp.where(self.words(secret, study) > 0, *map(single, self._feature_rates())))
+        high, low = map(single, self._feature_rates())
+        return kept(jnp.where(self.words(secret, study) > 0, high, low))
 
     def _initial(self, secret: Array, detectors: int) -> Array:
         base, noise = single(self._base_rate()), normal(secret, (self.features, detectors))

@@ -1,6 +1,6 @@
 """Words that are not independent draws: members of categories, and the user's own vectors."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 
 import jax
 import jax.numpy as jnp
@@ -13,11 +13,15 @@ from jaxmem.ops.draws import fine_uniform, secrets, single, uniform
 
 def categories(study: StudyList) -> np.ndarray:
     """The category of each word, numbered through all classes; −1 for an unrelated word."""
-    parts, first = [], 0
-    for items in study.classes:
-        turns = np.r_[np.arange(items.count), np.arange(items.lures)]
-        parts.append(first + turns % items.categories if items.categories else 0 * turns - 1)
-        first += items.categories
+    numbers: dict[Hashable, int] = {}
+    parts = []
+    for index, items in enumerate(study.classes):
+        given = items.categories
+        names = (
+            [(index, n) for n in range(given)] if isinstance(given, int) else [(x,) for x in given]
+        )
+        own = np.array([numbers.setdefault(name, len(numbers)) for name in names] or [-1])
+        parts += [np.resize(own, size) for size in (items.count, items.lures)]
     return np.concatenate(parts)
 
 
@@ -29,11 +33,11 @@ def related(
     Two members then correlate by ``similarity``: real vectors are blended with the prototype, and
     others take each feature from it at random. ``draw(secret, classes)`` gives fresh words.
     """
-    counts = [items.categories for items in study.classes]
-    if not any(counts):
+    if "similarity" not in study.involves:
         return words
     category, (for_prototypes, for_copies) = categories(study), secrets(key, 2)
-    prototypes = draw(for_prototypes, np.repeat(np.arange(len(counts)), counts))[:, category]
+    _, first, own = np.unique(category, return_index=True, return_inverse=True)
+    prototypes = draw(for_prototypes, study.words[first])[:, own]
     share = (single(similarity) * (category >= 0))[None]
     if blend:
         return jnp.sqrt(share) * prototypes + jnp.sqrt(1 - share) * words

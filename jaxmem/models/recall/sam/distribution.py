@@ -6,7 +6,6 @@ amounts.
 """
 
 from functools import partial
-from math import prod
 from typing import Any
 
 import jax.numpy as jnp
@@ -51,7 +50,8 @@ def separate_cdf(x: Array, strengths: Strengths, study: StudyList, noise: Value)
         def characteristic(t: Array, images: np.ndarray = images) -> Array:
             angles = (factors[:, None] * means[None])[..., None] * t[None, None]
             each = (_CHANCES[:, None, None] * jnp.exp(1j * angles)).sum(0)
-            return prod(term ** int(n) for term, n in zip(each, images, strict=True))[None]
+            powers = [term ** int(n) for term, n in zip(each, images, strict=True)]
+            return jnp.stack(powers).prod(0, keepdims=True)
 
         mean, reach = (images * means).sum(), 6 * v * jnp.sqrt((images * means**2).sum() + 1e-12)
         low = jnp.maximum(mean - reach, 0)
