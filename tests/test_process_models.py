@@ -43,6 +43,7 @@ SLOW = [(model(), MIXED) for model in models.ALL.values() if model.likelihood ==
     (models.SAM(buffer=3, differentiation=0.7, pair_strength=0.2, background=5), MIXED),
     (models.TODAM(features=30, encoding="replacement", continuous=True, decay=0.95), MIXED),
     (models.TODAM(features=30, encoding="all-or-none"), MIXED),
+    (models.MatrixModel(features=200, active=4), MIXED),
     (models.CHARM(features=20, background=10), MIXED),
     (models.REM(noise=0.5, background=10, recall=0.3), PLAIN),
     (models.McClellandChappell(noise=0.5), PLAIN),

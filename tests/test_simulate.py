@@ -74,6 +74,8 @@ def test_parameters_says_what_is_free(task):
         "learning_rate": True,
         "noise": False,
         "recall": False,
+        "similarity": False,
+        "forgetting": False,
         "criteria": True,
     }
     assert table.loc["learning_rate", "support"] == "between 0 and 1"

@@ -4,6 +4,7 @@ from functools import reduce
 from operator import or_
 from typing import ClassVar
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
@@ -20,6 +21,8 @@ from jaxmem.models.matching.vectors import MAX_ELEMENTS
 from jaxmem.ops.bits import count_bits
 from jaxmem.ops.draws import kept, secrets, single, uniform
 from jaxmem.ops.sums import inverted
+
+_PACKED = 32
 
 
 class MatrixModel(GlobalModel):
@@ -76,10 +79,11 @@ class MatrixModel(GlobalModel):
         at, (for_words, for_contexts, *for_storage) = places(study), secrets(key, 4)
         ones, rank = self.words(for_words, study), at.rank[at.presented]
         traces = self._copies(for_storage, take(ones, at.studied[at.presented]), rank, study)
-        weights = self._contexts(for_contexts, rank, study)
-        # With the context applied first, the matrix is one vector.
-        memory = jnp.where(self._spread(traces), weights[None, None], 0).sum(-1, keepdims=True)
-        return jnp.where(self._spread(take(ones, at.tested)), memory, 0).sum((0, 1)) / self.active
+        # With the context applied first, the matrix is one vector, of whole numbers in this unit.
+        unit = self.active if self.background else 1
+        weights = jnp.round(self._contexts(for_contexts, rank, study) * unit).astype(jnp.uint32)
+        counts = _tallies(traces, weights, take(ones, at.tested), self._block, unit * len(rank))
+        return single(counts.sum(0, dtype=jnp.int32)) / (unit * self.active)
 
     def pair_familiarity(self, key: Array, study: PairList) -> Array:
         at, (for_words, for_contexts, *for_storage) = links(study), secrets(key, 4)
@@ -197,3 +201,18 @@ class MatrixModel(GlobalModel):
         return (counts * cue * mean).sum(), (
             counts * (cue_square * square - (cue * mean) ** 2)
         ).sum()
+
+
+def _tallies(traces: Array, weights: Array, probes: Array, block: int, most: int) -> Array:
+    """``[blocks, probes]``: the weight, at ``most``, of the traces that share a probe's 1."""
+    traces, probes = (x.astype(jnp.int32).astype(jnp.uint32) for x in (traces, probes))
+    if block > _PACKED:
+        memory = jax.vmap(lambda own: jnp.zeros(block, jnp.uint32).at[own].add(weights))(traces)
+        return jnp.take_along_axis(memory, probes, axis=1)
+    # Several places' totals share a word, so shifts do the work of indexing, which is slow.
+    bits, found = most.bit_length(), jnp.uint32(0)
+    span = 32 // bits * bits
+    for first in range(0, block * bits, span):
+        word = (weights[None] << traces * bits - first).sum(1, dtype=jnp.uint32, keepdims=True)
+        found |= kept(word & np.uint32(2**span - 1)) >> probes * bits - first
+    return found & np.uint32(2**bits - 1)

@@ -1,18 +1,19 @@
 """SAM's recognition, run as published."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
 from jaxmem.core import StudyList, Value
-from jaxmem.models.matching.lists import check_size, places
+from jaxmem.models.matching.lists import check_size, places, take
 from jaxmem.models.matching.vectors import MAX_ELEMENTS
-from jaxmem.ops.bits import random_words
+from jaxmem.ops.bits import random_words, threefry
 from jaxmem.ops.draws import fine_uniform, kept, secrets, single
 
-_DIGITS = 8
+_DIGITS = 12
 
 
 class Strengths(NamedTuple):
@@ -37,27 +38,44 @@ def familiarities(key: Array, strengths: Strengths, study: StudyList, buffer: in
         time, together = single(seconds * np.bincount(at.presented)), None
     else:
         time, together = rehearse(for_rehearsal, seconds, at.presented, buffer)
-    context = a * time * (1 + v * _third(random_words(for_context, time.shape), 0))
+    context = a * time * (1 + v * _third(random_words(for_context, time.shape), np.uint32(1)))
     own, unrelated = kept((context * c[at.rank] * time, context * d * time**-kappa))
     image = np.full(at.items, -1, np.int32)
     image[at.studied] = np.arange(len(time))
-    image, rows = image[at.tested], -(-len(time) // _DIGITS)
+    image = image[at.tested]
+    means, is_target = unrelated[:, None], image >= 0
     if together is not None:
-        together = jnp.where(image[None] >= 0, together[:, image], 0)
-    words, total = kept(random_words(for_probes, (rows, len(image)))), single(0)
-    for digit in range(_DIGITS):
-        index = digit * rows + np.arange(rows, dtype=np.int32)[:, None]
+        together = jnp.where(is_target[None], together[:, image], 0)
+        means = jnp.where(together > 0, b * context[:, None] * together, means)
+    # A target's own image is summed with the rest, and then put right.
+    usual = (
+        take(unrelated, image.clip(0)) if together is None else means[image, np.arange(len(image))]
+    )
+    gain = jnp.where(is_target, take(own, image.clip(0)) - usual, 0)
+    noise, own_noise = _thirds(for_probes, means, image)
+    return means.sum(0) + gain + v * (noise + gain * own_noise)
 
-        def part(values: Array, first: int = digit * rows) -> Array:
-            values = values.reshape(len(time), -1)
-            return jnp.pad(values, ((0, -len(time) % _DIGITS), (0, 0)))[first : first + rows]
 
-        means = kept(part(unrelated))
-        if together is not None:
-            means = jnp.where(part(together) > 0, b * part(context) * part(together), means)
-        means = jnp.where(jnp.equal(index, image[None]), kept(part(own)), means)
-        total += means * (1 + v * _third(words, digit))
-    return kept(total).sum(0)
+def _thirds(secret: Array, means: Array, image: np.ndarray) -> tuple[Array, Array]:
+    """For each probe, ``Σ_i means[i] × (−1, 0 or 1)``, and its draw for one ``image``."""
+    steps = -(-len(means) // (2 * _DIGITS))
+    digits = -(-len(means) // (2 * steps))
+    filled = jnp.pad(means, ((0, 2 * steps * digits - len(means)), (0, 0)))
+    probes, powers = (
+        jnp.arange(len(image), dtype=jnp.uint32),
+        3 ** np.arange(digits, dtype=np.uint32),
+    )
+
+    def add(total: Array, step: tuple[Array, Array]) -> tuple[Array, None]:
+        for words, part in zip(threefry(secret, probes, step[0]), step[1], strict=True):
+            total += sum(mean * _third(words, n) for mean, n in zip(part, powers, strict=True))
+        return total, None
+
+    blocks = jnp.arange(steps, dtype=jnp.uint32), kept(filled.reshape(steps, 2, digits, -1))
+    total = jax.lax.scan(add, jnp.zeros(len(image), jnp.float32), blocks, unroll=8)[0]
+    step, second, digit = np.unravel_index(image.clip(0), (steps, 2, digits))
+    first_words, second_words = threefry(secret, probes, jnp.asarray(step, jnp.uint32))
+    return total, _third(jnp.where(second > 0, second_words, first_words), powers[digit])
 
 
 def rehearse(
@@ -83,6 +101,7 @@ def rehearse(
     return time, together
 
 
-def _third(words: Array, digit: int) -> Array:
-    """−1, 0 or 1 at random: a base-3 digit of the fraction that a random word stands for."""
-    return single(((words * np.uint32(3**digit) >> 2) * 3 >> 30).astype(jnp.int32) - 1)
+def _third(words: Array, power: Any) -> Array:
+    """−1, 0 or 1 at random: the base-3 digit of a word that this power of 3 brings to the top."""
+    signed = jax.lax.bitcast_convert_type(words * power, jnp.int32)
+    return jnp.round(single(signed) * np.float32(3 / 2**32 * (1 - 2e-7)))
