@@ -37,6 +37,7 @@ VARIANTS = {
     "sam": [
         ("32", {"buffer": 4}),
         ("16 + 16×3", {"buffer": 4, "pair_strength": 0.2, "differentiation": 1}),
+        ("16 + 16×3", {"repeats": "separate"}),
     ],
     "todam": [
         ("4", {"features": 21}),

@@ -1,8 +1,8 @@
 """How often 90% intervals cover the true values of simulated data.
 
-Run ``python -m benchmarks.calibration fit`` or ``python -m benchmarks.calibration sample``, and
-optionally name the models. A parameter passes if the 99% binomial interval of its coverage
-overlaps 85–95%.
+Run ``python -m benchmarks.calibration`` with ``fit`` or ``sample`` for item recognition, or with
+``tasks`` for fits of the others, and optionally name the models. A parameter passes if the 99%
+binomial interval of its coverage overlaps 85–95%.
 """
 
 import sys
@@ -12,7 +12,16 @@ from scipy.stats import binomtest
 
 import jaxmem as jm
 
+PROCESS = [name for name, model in jm.models.ALL.items() if model.likelihood == "numerical"]
 USUAL = jm.tasks.Recognition(list_length=32, ratings=6, lists=4)
+
+
+TASKS = {
+    "forced choice": jm.tasks.ForcedChoice(32, lists=8),
+    "pairs": jm.tasks.PairRecognition(24, lists=8, intact=8, rearranged=8, mixed=8, new=8),
+    "continuous": jm.tasks.ContinuousRecognition(lists=4),
+    "categories": jm.tasks.category_length(lists=8),
+}
 
 
 def scored(study: jm.Recovery, replicates: int) -> pd.DataFrame:
@@ -43,12 +52,22 @@ def by_fitting(names: list[str]) -> None:
         print(f"\n{model}\n{task}\n{scored(study, 1000).to_string()}", flush=True)
 
 
+def on_other_tasks(names: list[str]) -> None:
+    for name in names or PROCESS:
+        model = jm.models.ALL[name]()
+        for label, task in TASKS.items():
+            if task.accepts(model):
+                study = jm.recover(model, task, replicates=1000, seed=0)
+                print(f"\n{name}, {label}: {study.likelihood}", *study.notes, sep="\n")
+                print(scored(study, 1000).to_string(), flush=True)
+
+
 def by_sampling(names: list[str]) -> None:
-    for name in names or [n for n, m in jm.models.ALL.items() if m.likelihood == "numerical"]:
+    for name in names or PROCESS:
         model = jm.models.ALL[name]()
         study = jm.recover(model, USUAL, method="sample", replicates=200, subjects=10, seed=0)
         print(f"\n{model}\n{USUAL}\n{scored(study, 200).to_string()}", flush=True)
 
 
 if __name__ == "__main__":
-    {"fit": by_fitting, "sample": by_sampling}[sys.argv[1]](sys.argv[2:])
+    {"fit": by_fitting, "sample": by_sampling, "tasks": on_other_tasks}[sys.argv[1]](sys.argv[2:])

@@ -7,10 +7,12 @@ import jax
 import numpy as np
 import pandas as pd
 from scipy.special import ndtri
+from scipy.stats import mannwhitneyu
 
 import jaxmem as jm
-from jaxmem.tasks import Items, Recognition
+from jaxmem.tasks import Items, PairRecognition, Recognition
 
+PAIR_LISTS = 4000
 MODELS = {
     name: model() for name, model in jm.models.ALL.items() if model.likelihood == "numerical"
 } | {
@@ -48,6 +50,17 @@ def mirrors(model):
     return bool(hits[1] > hits[0] + 0.005 and false_alarms[1] < false_alarms[0] - 0.005)
 
 
+def association(model):
+    """d′ of intact against rearranged pairs, by simulation; NaN if the model stores no pairs."""
+    task = PairRecognition(32)
+    if not task.accepts(model):
+        return np.nan
+    bound, keys = task.bind(model), jax.random.split(jax.random.key(0), PAIR_LISTS)
+    evidence = jax.lax.map(lambda key: bound.evidence(key, task.study), keys, batch_size=10)
+    intact, rearranged = map(np.ravel, task.study.split(evidence))
+    return 2**0.5 * ndtri(mannwhitneyu(intact, rearranged).statistic / intact.size**2)
+
+
 def effects(model):
     weak, long = (rates_above(model, [Items(count)]) for count in (32, 96))
     strong = rates_above(model, [Items(32, repetitions=3)])
@@ -60,6 +73,7 @@ def effects(model):
         "mirror": mirrors(model),
         "slope_weak": slope(weak[0][0], weak[1][0]),
         "slope_strong": slope(strong[0][0], strong[1][0]),
+        "intact_rearranged": association(model),
     }
 
 

@@ -3,6 +3,8 @@ from pathlib import Path
 
 import pytest
 
+from jaxmem import models
+
 pytestmark = pytest.mark.slow
 
 GLOBAL = ["minerva2", "sam", "todam", "charm", "matchedfilter", "matrixmodel"]
@@ -10,8 +12,13 @@ CONTEXT_NOISE = ["bcdmem", "attentionlikelihood"]
 
 
 @pytest.fixture(scope="module")
-def effects():
-    return runpy.run_path(Path(__file__).parents[1] / "examples/effects.py")["table"]()
+def example():
+    return runpy.run_path(Path(__file__).parents[1] / "examples/effects.py")
+
+
+@pytest.fixture(scope="module")
+def effects(example):
+    return example["table"]()
 
 
 def test_only_the_unmodified_global_models_have_a_large_list_strength_effect(effects):
@@ -38,3 +45,18 @@ def test_z_roc_slopes(effects):
     assert (strong - weak)[["sam", "attentionlikelihood"]].max() < -0.05
     assert max(weak["rem"], strong["rem"], weak["minerva2"], strong["minerva2"]) < 0.8
     assert abs(effects.loc["todam, continuous", ["slope_weak", "slope_strong"]] - 1).max() < 0.02
+
+
+def test_every_model_that_stores_pairs_tells_intact_from_rearranged(effects):
+    found = effects["intact_rearranged"]
+    assert set(found.index[found.isna()]) == {"matchedfilter", "mcclellandchappell", *CONTEXT_NOISE}
+    assert (found.dropna() > 0.2).all()
+
+
+@pytest.mark.parametrize(
+    "model",
+    [models.TODAM(association=0), models.CHARM(association=0), models.SAM(association=0.075)],
+    ids=lambda x: type(x).__name__,
+)
+def test_without_associations_rearranged_pairs_are_as_familiar(example, model):
+    assert abs(example["association"](model)) < 0.03

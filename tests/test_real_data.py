@@ -68,3 +68,15 @@ def test_ids_that_restart_are_never_merged(reference):
     fit = jm.fit(jm.models.UVSD(), data, by=["experiment", "subject"])
     assert (fit.total["groups"], fit.total["failed"]) == (74, 0)
     assert fit.pooled == ("strength",)
+
+
+@pytest.mark.slow
+def test_pair_models_fit_buchlers_people(reference):
+    example = runpy.run_path(Path(__file__).parents[1] / "examples/pairs.py")
+    data, task = example["experiment"](reference / "data/pair_recog_buchler2008_e1.csv")
+    assert (task.study.presentations, len(task.study.tests)) == (150, 160)
+    fit = dict(example["fits"](data, task, ["minerva2"]))["minerva2"]
+    assert fit.table["outcome"].tolist() == ["converged"] * 34
+    cells = fit.predict().eval("expected = rating * probability").eval("given = rating * count")
+    means = cells.groupby("condition")[["expected", "probability", "given", "count"]].sum()
+    assert means.eval("expected / probability").corr(means.eval("given / count")) > 0.9

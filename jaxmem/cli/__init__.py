@@ -9,6 +9,7 @@ lazy import pandas as pd
 
 import jaxmem as jm
 from jaxmem.cli.output import Format, emit, say
+lazy from jaxmem import tasks
 lazy from jaxmem.cli import arguments
 lazy from jaxmem.cli.demo import run
 lazy from jaxmem.models import ALL
@@ -30,9 +31,13 @@ def _many(metavar: str, text: str, *flags: str) -> typer.models.OptionInfo:
 
 @app.command()
 def models(form: FormatOption = Format.TABLE) -> None:
-    """List each model with its task and the kind of its likelihood."""
+    """List each model with each task it can do, and its likelihood at that task's defaults."""
+    every = [kind() for kind in tasks.ALL]
     rows = [
-        (name, type(m().example_task()).__name__.lower(), m.likelihood) for name, m in ALL.items()
+        (name, type(task).__name__.lower(), task.likelihood(model()))
+        for name, model in ALL.items()
+        for task in every
+        if task.accepts(model())
     ]
     emit(pd.DataFrame(rows, columns=["name", "task", "likelihood"]), form)
 

@@ -16,7 +16,9 @@ from jaxmem.tasks.standard import (
 )
 
 __all__ = [
-    "ContinuousRecognition", "CuedRecognition", "ForcedChoice", "Items", "PairRecognition", "Pairs",
-    "Recognition", "Task", "category_length", "frequency_judgement", "heathcote_massed",
-    "heathcote_spaced", "list_length", "list_strength", "word_frequency",
+    "ALL", "ContinuousRecognition", "CuedRecognition", "ForcedChoice", "Items", "PairRecognition",
+    "Pairs", "Recognition", "Task", "category_length", "frequency_judgement",
+    "heathcote_massed", "heathcote_spaced", "list_length", "list_strength", "word_frequency",
 ]  # fmt: skip
+
+ALL = (Recognition, ForcedChoice, PairRecognition, CuedRecognition, ContinuousRecognition)
