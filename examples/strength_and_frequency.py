@@ -88,6 +88,6 @@ if __name__ == "__main__":
     for name in names or [*DETECTION, *process]:
         started = time.monotonic()
         found = fitted(Path(folder), int(length), name, jm.models.ALL[name]())
-        rows[name] = summary(found) | {"seconds": round(time.monotonic() - started)}
-        print(name, *rows[name].values(), file=sys.stderr)
+        rows[name] = summary(found)
+        print(f"{name} took {time.monotonic() - started:.0f} s", file=sys.stderr)
     print(pd.DataFrame(rows).T.sort_values("aic").to_string())

@@ -1,3 +1,5 @@
+import pickle
+
 import jax
 import numpy as np
 import pytest
@@ -39,7 +41,7 @@ def test_it_learns_what_the_transform_gives(model, free, x64):
 
 
 def test_it_predicts_fresh_simulations_within_its_stated_error(learned):
-    model = learned.replace(learning_rate=0.37)
+    model = pickle.loads(pickle.dumps(learned)).replace(learning_rate=0.37)
     rates, errors = simulated_rates(Design.of(PAIRS), model, 300_000, 5)
     table = jm.predict(model, PAIRS)
     assert table.attrs["likelihood"] == "learned"

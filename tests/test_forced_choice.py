@@ -108,3 +108,11 @@ def test_criteria_play_no_part():
 def test_bad_input_is_named(settings, cause):
     with pytest.raises((ValueError, TypeError), match=cause):
         ForcedChoice(**settings)
+
+
+def test_ratings_with_a_column_correct_are_not_taken_for_choices(tmp_path):
+    path = tmp_path / "ratings.csv"
+    path.write_text("subject,kind,rating,Correct\n1,old,5,1\n")
+    assert "Correct" in jm.read(path, columns={"status": "kind"})
+    with pytest.raises(ValueError, match="no column 'status'"):
+        jm.read(path)

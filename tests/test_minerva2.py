@@ -99,3 +99,9 @@ def test_fitting_a_lattice_adds_noise_and_says_so():
     assert "noise is set to" in fit.notes[0]
     assert fit.model.noise[0] == fit.table["noise"][0] > 0
     assert fit.table["learning_rate"][0] == pytest.approx(0.5, abs=0.08)
+
+
+def test_forgetting_before_a_test_is_weaker_learning():
+    task, forgetful = jm.tasks.Recognition(32), Minerva2(learning_rate=0.8, forgetting=0.5)
+    weak = jm.simulate(Minerva2(learning_rate=0.4), task, subjects=5)
+    assert jm.simulate(forgetful, task, subjects=5).equals(weak)

@@ -1,5 +1,8 @@
 """Public human data, against other software's fits of them."""
 
+import runpy
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest

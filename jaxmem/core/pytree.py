@@ -28,6 +28,10 @@ class Frozen(NamedTuple):
         leaves, structure = jax.tree.flatten(tree)
         return cls(structure, tuple((np.shape(x), tuple(np.ravel(x).tolist())) for x in leaves))
 
+    def __reduce__(self) -> tuple:
+        # Equinox's tree structures do not survive pickling, but its modules do.
+        return Frozen.of, (self.thawed(),)
+
     def thawed(self) -> Any:
         leaves = [np.array(flat, np.float64).reshape(shape) for shape, flat in self.leaves]
         return jax.tree.unflatten(self.structure, leaves)

@@ -16,7 +16,7 @@ from jaxmem.io import columns as checks
 from jaxmem.tasks.rated import MAX_RATINGS
 
 MAX_BYTES = 2 * 10**9
-_STANDARD = ("subject", "status", "rating", "response", "correct", "count")
+_STANDARD = ("subject", "status", "rating", "response", "count")
 _HEADER_LINES = 50
 
 
@@ -49,7 +49,8 @@ def read(path: str | PathLike[str], *, columns: Mapping[str, str] | None = None)
 
 def _parse(text: StringIO, columns: dict[str, str]) -> pd.DataFrame:
     keys = [columns.get(name, name) for name in ("status", "correct")]
-    skipped, separator = _find_header(text, keys)
+    skipped, separator, key = _find_header(text, keys)
+    columns = columns if key == keys[0] else {"correct": key} | columns
     cells = pd.read_csv(
         text, sep=separator, header=None, dtype="category", na_filter=False,
         skip_blank_lines=False, skipinitialspace=True,
@@ -63,15 +64,15 @@ def _parse(text: StringIO, columns: dict[str, str]) -> pd.DataFrame:
     return table.apply(_whole)
 
 
-def _find_header(text: StringIO, keys: list[str]) -> tuple[int, str]:
-    """Move to the first line that names one of the keys; give the lines before, and separator."""
+def _find_header(text: StringIO, keys: list[str]) -> tuple[int, str, str]:
+    """Move to the first line that names one of the keys; give its place, separator and key."""
     lines = list(islice(text, _HEADER_LINES))
     for key, (number, line) in product(keys, enumerate(lines)):
         for separator in ",;\t|":
             names = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
             if len(names) > 1 and key.strip().lower() in (n.strip().lower() for n in names):
                 text.seek(sum(map(len, lines[:number])))
-                return number, separator
+                return number, separator, key
     first = next((line.strip() for line in lines if line.strip()), None)
     if first is None:
         raise ValueError("the file is empty: it has no rows")
@@ -111,7 +112,7 @@ def _whole(column: pd.Series) -> pd.Series:
 
 def _checked(table: pd.DataFrame) -> pd.DataFrame:
     checks.check_table(table)
-    if "status" not in table:
+    if "status" not in table and "rating" not in table:
         table["correct"] = checks.correct(table) - 1
     else:
         checks.statuses(table)

@@ -53,7 +53,7 @@ def tally(
     if design and design.lead.response_column == "correct":
         response, responses, scale = "correct", columns.correct(data), 2
     else:
-        if not design and "correct" in data and "status" not in data:
+        if not design and "correct" in data and not {"status", "rating"} & set(data):
             raise ValueError(
                 "for forced choices, pass task=jm.tasks.ForcedChoice(alternatives=...)"
             )

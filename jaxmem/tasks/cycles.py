@@ -54,6 +54,8 @@ class ListTask(Task):
         trials = sum(kind.size for kind in self.scored.probes)
         whole_number("the number of test trials", self.lists * trials, 1, MAX_TRIALS)
         _check_pools(self.study)
+        if self.response_column in self.columns:
+            raise ValueError(f"column={self.response_column!r} is taken by the responses")
 
     @property
     def list_length(self) -> int:
@@ -185,7 +187,7 @@ def labelled(column: str | tuple[str, ...], keys: Collection) -> tuple[tuple[str
     """One column or several, and the labels as tuples to match."""
     columns = (column,) if isinstance(column, str) else tuple(column)
     labels = tuple((label,) if isinstance(column, str) else label for label in keys)
-    taken = "subject", "list", "status", "rating", "correct", "count"
+    taken = "subject", "list", "status", "rating", "count"
     for name in columns:
         if name in taken or columns.count(name) > 1:
             raise ValueError(f"column={name!r} is taken; give the classes another column")

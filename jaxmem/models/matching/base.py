@@ -105,8 +105,10 @@ class ProcessModel(EvidenceModel):
 
     def usual_criteria(self, task: Recognition) -> np.ndarray:
         lures, sd, targets = self._usual(task.study)
-        highest = self._highest_criterion if self.has_cdf(task.study) else np.inf
-        top = np.clip(targets, lures + 1.5 * sd, lures + highest * sd)
+        top = np.clip(targets, lures + 1.5 * sd, lures + self._highest_criterion * sd)
+        if isinstance(task.study, PairList):
+            # Intact pairs can lie so far out that a weak learner would never reach them.
+            top = max(lures + 1.5 * sd, (lures + targets) / 2)
         return even_criteria(task.ratings, lures - 0.5 * sd, top)
 
     def unit(self, name: str, task: Recognition) -> float:

@@ -64,7 +64,7 @@ class Minerva2(GlobalModel):
     )  # fmt: skip
     forgetting: Value = param(
         None, UNIT, prior=Prior(median=0.008, sd=0.6), plausible=(0.002, 0.02), symbol="F",
-        meaning="probability of losing a stored feature on each trial of continuous recognition",
+        meaning="probability of losing a stored feature before a test, or per continuous trial",
         free=False, optional=True, tabulated=(0.0, 0.1),
     )  # fmt: skip
     features: int = option(20)
@@ -134,7 +134,8 @@ class Minerva2(GlobalModel):
 
     def _steps(self, study: StudyList) -> Any:
         lowest = reduce(np.fmin, map(np.asarray, jax.tree.leaves(self.learning_rate)))
-        return self._memory(study).is_lattice(lowest)
+        lost = reduce(np.fmax, map(np.asarray, jax.tree.leaves(self.forgetting)), 0)
+        return self._memory(study).is_lattice(lowest * (1 - lost))
 
     def _drawn(self, key: Array, study: StudyList) -> tuple[Array, Array, Array]:
         for_words, for_storage = secrets(key, 2)
@@ -145,7 +146,9 @@ class Minerva2(GlobalModel):
 
     def _rates(self, study: StudyList) -> Array:
         rates = per_class(self.learning_rate, study)
-        return jnp.stack([encoded(rates[i], c.seconds) for i, c in enumerate(study.studied)])
+        rates = jnp.stack([encoded(rates[i], c.seconds) for i, c in enumerate(study.studied)])
+        lasting = self.forgetting is None or isinstance(study, Stream)
+        return rates if lasting else rates * (1 - self.forgetting)
 
 
 @lru_cache(maxsize=64)
