@@ -87,6 +87,7 @@ def test_ready_made_designs_have_these_trials(design, trials):
     [
         (models.TODAM(), PairRecognition(), {"encoding_rate"}),
         (models.TODAM(), PairRecognition(6, intact=2, rearranged=2, new=2), {"association"}),
+        (models.SAM(), PairRecognition(6, intact=2, rearranged=2, new=2), set()),
         (models.TODAM(), ContinuousRecognition(), {"decay"}),
         (models.Minerva2(), ContinuousRecognition([4]), set()),
         (models.Minerva2(), tasks.category_length(), {"similarity"}),

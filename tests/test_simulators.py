@@ -126,3 +126,13 @@ def test_the_evidence_has_the_distribution_that_numpy_gives(model, task):
         rates = np.array([(x[..., None] < cuts).mean(1) for x in (ours, theirs)])
         error = np.sqrt(rates.var(1).sum(0) / LISTS)
         assert (abs(np.diff(rates.mean(1), axis=0)) <= 4.3 * error).all()
+
+
+@pytest.mark.slow
+def test_sam_cannot_tell_its_two_strengths_apart_without_fan():
+    def means(task, own, partner):
+        model = models.SAM(self_strength=own, association=partner, variability=0)
+        return model.evidence(jax.random.key(0), task.study)
+
+    np.testing.assert_allclose(means(STRENGTHS, 0.2, 0.5), means(STRENGTHS, 0.5, 0.2), rtol=1e-5)
+    assert abs(means(FAN, 0.2, 0.5) - means(FAN, 0.5, 0.2)).max() > 0.01

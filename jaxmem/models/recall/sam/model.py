@@ -1,6 +1,7 @@
 """SAM's parameters and defaults."""
 
-from typing import ClassVar
+from collections.abc import Mapping
+from typing import Any, ClassVar
 
 import jax
 import jax.numpy as jnp
@@ -113,6 +114,12 @@ class SAM(GlobalModel):
     def stream_familiarity(self, key: Array, study: Stream) -> Array:
         key, like = self._likeness(key, study)
         return cues.of_stream(key, self._unrehearsed(study), like, study)
+
+    def free_by_default(self, task: Any, vary: Mapping[str, str]) -> set[str]:
+        pairs = getattr(task.study, "pairs", ())
+        # Unless a word has several partners, swapping b and c changes no prediction.
+        fan = len(np.unique(pairs)) < 2 * len(pairs)
+        return super().free_by_default(task, vary) - (set() if fan else {"association"})
 
     def has_cdf(self, study: StudyList) -> bool:
         return super().has_cdf(study) or (study.is_plain and self.buffer == 1)
