@@ -122,7 +122,7 @@ def _build(axes: Axes, storage: Storage, study: StudyList, builder: Builder) -> 
         weights = _weights(specs, scores)
         maps = [_halving_errors(scores, weights, axis) for axis in range(1, scores.ndim)]
         errors = np.array([own.max() for own in maps])
-        worst, needed = int(errors.argmax()), np.prod(np.maximum(errors / allowed, 1) ** 0.5)
+        worst, needed = int(errors.argmax()), np.prod(np.maximum(errors / allowed, 1) ** (1 / 3))
         if beyond > TOLERANCE / 10:
             span, whole, previous = span + np.array([-2, 2]), None, previous + np.inf
         elif errors[worst] <= allowed:
