@@ -216,3 +216,18 @@ def test_a_gauss_rule_sums_polynomials_exactly(count, degree):
     values = np.log(np.arange(count) + 4.0)
     nodes, weights = gauss_rule(values, 5)
     assert weights @ nodes**degree == pytest.approx((values**degree).sum())
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "model", [models.Minerva2(), models.CHARM()], ids=lambda x: type(x).__name__
+)
+def test_a_table_over_two_rates_is_accurate_between_its_nodes(model, x64):
+    task = Recognition(classes={1: Items(16), 3: Items(16, repetitions=3)}, ratings=20)
+    name, bound = model.sensitivity, task.bind(model)
+    rates = np.random.default_rng(0).uniform(*model.spec(name).plausible, (30, 2))
+    points = [bound.replace(**{name: jm.Levels("item_class", {1: a, 3: b})}) for a, b in rates]
+    table = task.accelerated(points[0], {name})
+    assert table is not task
+    read, direct = jax.jit(table.probabilities), jax.jit(task.probabilities)
+    assert max(abs(read(point) - direct(point)).max() for point in points) < 0.002
