@@ -167,9 +167,15 @@ def _doubled(scores: np.ndarray, axis: int) -> np.ndarray:
 
 def _extend(scores: np.ndarray, axis: int) -> np.ndarray:
     """Add the outer node at each end that interpolation needs, by extrapolating a parabola."""
+
+    def beyond(s: np.ndarray) -> np.ndarray:
+        rise = s[1] - s[0]
+        slope = (3 * rise - (s[2] - s[1])) / 2
+        # A parabola that turned round in the last step would make a false peak for a fit.
+        return (s[1] - 2 * np.where(slope * rise < rise**2 / 4, rise / 4, slope))[None]
+
     s = np.moveaxis(scores, axis, 0)
-    ends = 3 * s[0] - 3 * s[1] + s[2], 3 * s[-1] - 3 * s[-2] + s[-3]
-    return np.moveaxis(np.concatenate([ends[0][None], s, ends[1][None]]), 0, axis)
+    return np.moveaxis(np.concatenate([beyond(s), s, beyond(s[::-1])]), 0, axis)
 
 
 def _weights(specs: list[Spec], scores: np.ndarray) -> np.ndarray:

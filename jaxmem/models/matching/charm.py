@@ -1,5 +1,7 @@
 """CHARM's recognition."""
 
+from typing import ClassVar
+
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
@@ -27,6 +29,8 @@ class CHARM(CompositeModel):
     fit: 1 gives the published model. A presentation has fidelity ``1 − (1 − ρ)^seconds``, and its
     noise is as large as its trace: N(0, 2/N) in each element, for an autoconvolution.
     """
+
+    independent_from: ClassVar[tuple[float, int]] = (32, 200)
 
     association: Value = association_param(2.0, (0.8, 4.0), 10.0, "w₂", "weight of A∗B in a pair")
 
