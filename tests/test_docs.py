@@ -36,6 +36,6 @@ def test_the_examples_run(people, tmp_path):
 
 def test_a_process_model_is_fitted_to_everyone_in_a_repetition_study(reference):
     script = ROOT / "examples/strength_and_frequency.py"
-    header, *rows = run(script, reference / "data", "chen", 1, "uvsd", "todam").splitlines()
+    header, *rows = run(script, reference / "data", "chen", 1, "uvsd", "charm").splitlines()
     assert header.split()[-1] == "failed"
-    assert [(row.split()[0], row.split()[-1]) for row in rows] == [("uvsd", "0"), ("todam", "0")]
+    assert [(row.split()[0], row.split()[-1]) for row in rows] == [("uvsd", "0"), ("charm", "0")]
