@@ -63,33 +63,41 @@ class Axes:
         return model.with_values(dict(zip(self.names, parts, strict=True)))
 
 
-def shares(model: EvidenceModel, names: tuple[str, ...]) -> list[Array]:
+def shares(model: EvidenceModel, names: tuple[str, ...], gentle: bool = False) -> list[Array]:
     """Where a model lies on each axis."""
-    return [_to_share(value, spec) for spec, value in _declared(model, names)]
+    warps = ((_warp(spec, gentle), value) for spec, value in _declared(model, names))
+    return [
+        (jnp.log((x - a) / (b - x)) - first) / (last - first) for (a, b, first, last), x in warps
+    ]
+
+
+def nodes(spec: Spec, size: int, gentle: bool = False) -> np.ndarray:
+    """Natural values that are evenly spaced on an axis."""
+    low, high, first, last = _warp(spec, gentle)
+    inside = low + (high - low) * expit(first + np.linspace(0, 1, size) * (last - first))
+    return np.asarray(inside.clip(*spec.tabulated or spec.support.limits))
+
+
+def crowds_at_top(spec: Spec) -> bool:
+    """Whether the high end of an axis is a certainty, near which evidence can change fast."""
+    return 0.98 < (spec.tabulated or spec.support.limits)[1] <= spec.support.limits[1] == 1
 
 
 def _declared(model: EvidenceModel, names: tuple[str, ...]) -> list[tuple[Spec, Value]]:
     return [(model.spec(name), x) for name in names for x in jax.tree.leaves(getattr(model, name))]
 
 
-def _to_share(value: Any, spec: Spec) -> Array:
-    low, high, first, last = _warp(spec)
-    return (jnp.log((value - low) / (high - value)) - first) / (last - first)
-
-
-def nodes(spec: Spec, size: int) -> np.ndarray:
-    """Natural values that are evenly spaced on an axis."""
-    low, high, first, last = _warp(spec)
-    inside = low + (high - low) * expit(first + np.linspace(0, 1, size) * (last - first))
-    return np.asarray(inside.clip(*spec.tabulated or spec.support.limits))
-
-
-def _warp(spec: Spec) -> tuple[float, float, float, float]:
+def _warp(spec: Spec, gentle: bool) -> tuple[float, float, float, float]:
     """An axis is even in the logit of a wider range: its two ends, and the axis's two logits.
 
-    Nodes crowd towards the low end, and towards the high one where that is a certainty.
+    Nodes crowd towards the ends. Simulated ones must do so only gently, or the differences
+    between neighbours would be noise, which a fit takes for information.
     """
-    (low, high), top = spec.tabulated or spec.support.limits, spec.support.limits[1]
-    below, above = (high - low) * 0.02, (high - low) * (0.002 if 0.98 < high <= top == 1 else 1)
+    low, high = spec.tabulated or spec.support.limits
+    below, above = (high - low) * 0.02, (high - low) * (0.002 if crowds_at_top(spec) else 1)
+    if gentle:
+        least, most = spec.plausible or (low, high)
+        below = max(least - low, (high - low) * 0.08)
+        above = max(high - most, above, (high - low) * 0.04)
     ends = np.log(below / (high - low + above)), np.log((high - low + below) / above)
     return low - below, high + above, *ends

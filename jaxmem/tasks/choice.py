@@ -247,7 +247,7 @@ def _splined(axes: Axes, storage: Storage, choices: Choices, builder: Builder) -
     size, terms = GRIDS[count][0], GRIDS[count][1] + 2 * count
 
     def build() -> Arrays:
-        grid = list(product(*(nodes(spec, size) for spec in axes.specs)))
+        grid = list(product(*(nodes(spec, size, gentle=True) for spec in axes.specs)))
         jobs = np.split(np.array(grid), 7 if count == 1 else size)
         parts = builder.map("Tabulating", partial(_rates, axes, storage, choices), jobs)
         rates = np.concatenate(parts).reshape(*[size] * count, -1)

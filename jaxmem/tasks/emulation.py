@@ -107,7 +107,7 @@ class EvidenceEmulator(Emulator):
 
     def cdf(self, model: EvidenceModel, x: Array) -> Array:
         """The stand-in for ``model.evidence_cdf``."""
-        values = spline(self.coefficients, shares(model, self.axes.names))
+        values = spline(self.coefficients, shares(model, self.axes.names, gentle=True))
         quantiles = jnp.exp(values[0]) * values[1:].reshape(len(x), -1)
         # Where evidence piles up on one value, the fitted quantiles can cross.
         gaps = jnp.maximum(jnp.diff(quantiles), 1e-4 * jnp.exp(values[0]))
@@ -162,7 +162,9 @@ class ChoiceEmulator(Emulator):
     """The normal score of each kind of trial's rate of correct choices."""
 
     def correct(self, model: EvidenceModel) -> Array:
-        return jax.scipy.special.ndtr(spline(self.coefficients, shares(model, self.axes.names)))
+        return jax.scipy.special.ndtr(
+            spline(self.coefficients, shares(model, self.axes.names, gentle=True))
+        )
 
     @staticmethod
     def summary(evidence: list[np.ndarray], model: EvidenceModel, trials: Any) -> np.ndarray:
@@ -205,7 +207,7 @@ def _learn(
 ) -> Any:
     specs = axes.specs
     size = GRIDS[len(specs)][0]
-    grid = list(product(*(nodes(spec, size) for spec in specs)))
+    grid = list(product(*(nodes(spec, size, gentle=True) for spec in specs)))
     chunks = -(-lists // (CHUNK * len(grid)))
     low, high = np.reshape([spec.plausible or _range(spec) for spec in specs], (-1, 2)).T
     fresh = (

@@ -16,7 +16,7 @@ from scipy.special import ndtr, ndtri
 from jaxmem.core import EvidenceModel, Spec, StudyList
 from jaxmem.core.pytree import Pytree
 from jaxmem.ops.interpolation import interpolate
-from jaxmem.tasks.axes import Axes, Storage, nodes, shares
+from jaxmem.tasks.axes import Axes, Storage, crowds_at_top, nodes, shares
 from jaxmem.tasks.building import Arrays, Builder
 
 TOLERANCE = 1e-3
@@ -90,7 +90,9 @@ def _build(axes: Axes, storage: Storage, study: StudyList, builder: Builder) -> 
     model, specs, rows = axes.held.thawed(), axes.specs, len(study.probes)
     scale, low, high = model.evidence_range(study)
     span, points = np.arcsinh(np.array([low, high]) / scale), 1025
-    allowed, first = (3 * TOLERANCE, 9) if len(specs) > 1 else (TOLERANCE, 17)
+    allowed = TOLERANCE * (3 if len(specs) > 1 else 1)
+    # With fewer nodes than this, slopes are too rough for a fit even where values are right.
+    first = [9 if len(specs) > 1 and not crowds_at_top(spec) else 17 for spec in specs]
     # Ripples look like a jump until there are nodes enough to follow them.
     patience = _COARSE * (8 if model.multimodal else 1)
 
@@ -113,9 +115,9 @@ def _build(axes: Axes, storage: Storage, study: StudyList, builder: Builder) -> 
     whole, previous = None, np.full(len(specs), np.inf)
     while span[1] - span[0] < _WIDEST:
         if whole is None:
-            if rows * first ** len(specs) * points > _MAX_ENTRIES:
+            if rows * np.prod(first) * points > _MAX_ENTRIES:
                 break
-            whole = np.empty((rows, *[first] * len(specs), points + 2))
+            whole = np.empty((rows, *first, points + 2))
             fill(whole, np.ones(whole.shape[1:-1], bool))
         beyond = np.abs(ndtr(whole[..., [0, -1]]) - ndtr(whole[..., [1, -2]])).max()
         scores = whole[..., 1:-1]
