@@ -30,7 +30,7 @@ class CHARM(CompositeModel):
     noise is as large as its trace: N(0, 2/N) in each element, for an autoconvolution.
     """
 
-    independent_from: ClassVar[tuple[float, int]] = (32, 200)
+    independent_from: ClassVar[tuple[float, int]] = (64, 200)
 
     association: Value = association_param(2.0, (0.8, 4.0), 10.0, "w₂", "weight of A∗B in a pair")
 

@@ -30,7 +30,7 @@ class GlobalModel(ProcessModel):
     strengthens: ClassVar[bool] = False
     """Whether the model as published keeps one trace for all of an item's presentations."""
     independent_from: ClassVar[tuple[float, int]] = (np.inf, 0)
-    """The items and features from which dependence moves a forced choice by under 0.002."""
+    """The items and features from which a forced choice can ignore dependence; measured."""
 
     similarity: Value = param(
         None, UNIT, prior=Prior(median=0.2, sd=0.7), plausible=(0.05, 0.4), optional=True,
