@@ -61,7 +61,7 @@ class Emulator(ABC):
         names = " and ".join(self.axes.names) or "the criteria"
         return (
             f"a likelihood of {names} learned from {self.lists:,} simulated lists, "
-            f"with a held-out error of at most {self.error:.4f}"
+            f"whose largest held-out error is {self.error:.4f}"
         )
 
     @staticmethod
