@@ -47,7 +47,7 @@ class Axes:
 
     @classmethod
     def of(cls, model: EvidenceModel, free: Collection[str]) -> Axes:
-        names = tuple(sorted(set(free) - {"criteria"}))
+        names = tuple(n for n in sorted(free) if n != "criteria" and getattr(model, n) is not None)
         zeros = {name: jax.tree.map(lambda _: 0.0, getattr(model, name)) for name in names}
         return cls(Frozen.of(model.with_values(zeros | {"criteria": None, "emulators": ()})), names)
 
