@@ -6,7 +6,7 @@ import numpy as np
 from scipy.stats import norm
 
 from jaxmem.tasks import Items
-from tests import processes
+from tests import memories, processes
 
 
 def _bins(above):
@@ -58,6 +58,13 @@ def process_evidence(rng, lists, model, study):
     return [part for part in parts if part.size]
 
 
+def stepwise_evidence(rng, lists, model, study):
+    """The same from `memories`, for any kind of list, with decision noise but no recall."""
+    noise = 0 if model.noise is None else model.noise
+    parts = memories.evidence(rng, lists, model, study)
+    return [part + noise * rng.standard_normal(part.shape) for part in parts]
+
+
 def process_rating_rates(rng, trials, model, study):
     """Rating rates [rows, ratings] over at least ``trials`` per row, and their SEs across lists."""
     lists = -(-trials // min(kind.size for kind in study.probes))
@@ -65,9 +72,10 @@ def process_rating_rates(rng, trials, model, study):
     chunk = min(
         lists, max(1, 10**6 // (items * max(items, min(getattr(model, "features", 1), 200))))
     )
+    simulate, chunk = (process_evidence, chunk) if study.is_plain else (stepwise_evidence, 2000)
     rates = []
     for _ in range(-(-lists // chunk)):
-        parts = process_evidence(rng, chunk, model, study)
+        parts = simulate(rng, chunk, model, study)
         above = [(part[..., None] > model.criteria + 1e-8).mean(1) for part in parts]
         rates.append(-np.diff(np.stack(above, axis=1), prepend=1, append=0))
     rates = np.concatenate(rates)

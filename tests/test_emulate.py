@@ -15,7 +15,7 @@ from jaxmem.simulation.prediction import simulated_rates
 from jaxmem.tasks import ContinuousRecognition, ForcedChoice, PairRecognition, Recognition
 from jaxmem.tasks.design import Design
 
-PAIRS = PairRecognition(16, lists=8)
+PAIRS = PairRecognition(16, lists=8, repetitions=2)
 
 
 @pytest.fixture(scope="module")
@@ -90,7 +90,10 @@ def test_a_change_to_a_held_value_is_not_ignored():
     ("model", "task"),
     [
         (models.SAM(), ForcedChoice(32, lists=12)),
-        (models.SAM(), PairRecognition(18, lists=16, intact=6, rearranged=6, mixed=6, new=6)),
+        (
+            models.MatrixModel(),
+            PairRecognition(18, lists=16, intact=6, rearranged=6, mixed=6, new=6),
+        ),
         (models.Minerva2(), tasks.category_length(lists=12)),
         (models.TODAM(features=50), ContinuousRecognition([0, 16], 8, lists=20)),
     ],

@@ -14,7 +14,9 @@ from jaxmem.tasks import (
     Recognition,
     category_length,
 )
+from jaxmem.testing import check_model
 from tests import memories
+from tests.oracles import numerical_excess, process_rating_rates, stepwise_evidence
 
 LISTS = 4000
 RNG = np.random.default_rng(0)
@@ -27,6 +29,9 @@ STRENGTHS = PairRecognition(
         "brief": Pairs(4, intact=1, rearranged=2, mixed=1, new=1, seconds=0.5, frequency="low"),
         "twice": Pairs(4, repetitions=2),
     }
+)
+CROSSED = PairRecognition(
+    studied=[(n, n + 20) for n in range(12)], tested={0: [(0, 20), (1, 22), (99, 23), (98, 97)]}
 )
 ALONE = CuedRecognition(6, cued=False)
 STREAM = ContinuousRecognition([0, 7], items=3, warm_up=3, seconds=1.5)
@@ -136,3 +141,55 @@ def test_sam_cannot_tell_its_two_strengths_apart_without_fan():
 
     np.testing.assert_allclose(means(STRENGTHS, 0.2, 0.5), means(STRENGTHS, 0.5, 0.2), rtol=1e-5)
     assert abs(means(FAN, 0.2, 0.5) - means(FAN, 0.5, 0.2)).max() > 0.01
+
+
+@pytest.mark.parametrize(
+    ("model", "task"),
+    [
+        (models.SAM(differentiation=0.5), FAN),
+        *(
+            pytest.param(*case, marks=pytest.mark.slow)
+            for case in [
+                (models.SAM(repeats="separate", background=2), STRENGTHS),
+                *((models.SAM(background=2), task) for task in (ALONE, STREAM, SHARED)),
+                (models.Minerva2(features=10, repeats="strengthened", background=4), STRENGTHS),
+                (models.Minerva2(features=10, zero_rate=0), ALONE),
+                (models.Minerva2(features=10), CROSSED),
+                (models.REM(background=2), STRENGTHS),
+                (models.REM(), ALONE),
+                (models.REM(), CROSSED),
+            ]
+        ),
+    ],
+    ids=lambda x: type(x).__name__,
+)
+def test_a_transform_gives_the_distribution_that_numpy_does(model, task, x64):
+    assert task.likelihood(model) == "numerical"
+    model, rng = task.bind(model.replace(**model.smoothing(task))), np.random.default_rng(0)
+    pilot = np.hstack(stepwise_evidence(rng, 500, model, task.study))
+    model = model.replace(criteria=np.quantile(pilot, [0.05, 0.3, 0.5, 0.7, 0.95]))
+    simulated = process_rating_rates(rng, 60_000, model, task.study)
+    assert numerical_excess(np.asarray(task.probabilities(model)), *simulated) <= 1
+
+
+@pytest.mark.parametrize(
+    ("model", "task"),
+    [
+        (models.REM(), FAN),
+        (models.REM(), PairRecognition(studied=[(1, 2), (3, 4)], tested={0: [(1, 2), (4, 3)]})),
+        (models.REM(repeats="separate"), STRENGTHS),
+        (models.Minerva2(), STRENGTHS),
+        (models.Minerva2(features=12), PairRecognition(6, vectors=REAL)),
+        (models.SAM(), pool(REAL)),
+        (models.SAM(buffer=2), RELATED),
+    ],
+    ids=lambda x: type(x).__name__,
+)
+def test_no_transform_is_used_where_its_assumptions_fail(model, task):
+    assert task.likelihood(model) == "learned"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("model", [models.SAM(), models.Minerva2(features=8)], ids=repr)
+def test_pairs_pass_the_contract(model):
+    check_model(model, PairRecognition(16, intact=4, rearranged=4, mixed=4, new=4))

@@ -21,6 +21,10 @@ class Probes(NamedTuple):
     size: int
 
 
+type Overlap = tuple[tuple[int, tuple[bool, ...]], ...]
+"""The studied items that hold a probe's words: each one's class rank, and which words it holds."""
+
+
 class Trials:
     """The scored trials of one list, each of which a model gives one number of evidence."""
 
@@ -88,6 +92,10 @@ class StudyList(Trials):
         """A class's place among those that have studied items."""
         return sum(bool(items.count) for items in self.classes[:item_class])
 
+    def overlaps(self) -> tuple[Overlap, ...]:
+        """One for each kind of probe; none at all if the items of a list cannot be told so."""
+        return tuple(((self.rank(c), (True,)),) * old for c, old, _ in self.probes)
+
     def pools(self) -> dict[Pool, np.ndarray]:
         """The words that are drawn from each of the user's arrays of vectors."""
         given = [items.vectors for items in self.classes]
@@ -127,6 +135,25 @@ class PairList(StudyList):
     def involves(self) -> set[str]:
         return {"association"}
 
+    @property
+    def has_fan(self) -> bool:
+        """Whether any word is in more than one pair."""
+        return len({word for pair in self.pairs for word in pair}) < 2 * len(self.pairs)
+
+    def overlaps(self) -> tuple[Overlap, ...]:
+        ranks = [rank for rank, items in enumerate(self.studied) for _ in range(items.count)]
+        holder = {(side, w): n for n, pair in enumerate(self.pairs) for side, w in enumerate(pair)}
+        known = {word for _, word in holder}
+        found = []
+        for probe in self.tests:
+            held = [holder.get(place) for place in enumerate(probe) if place[1] != BLANK]
+            if sum(word in known for word in probe) > sum(n is not None for n in held):
+                return ()  # A word has changed sides.
+            items = (n for n in dict.fromkeys(held) if n is not None)
+            found.append(tuple((ranks[n], tuple(own == n for own in held)) for n in items))
+        kinds = [{found[n] for n in kind} for kind in self.split(np.arange(len(found)))]
+        return () if self.has_fan or max(map(len, kinds)) > 1 else tuple(map(min, kinds))
+
     def with_background(self, count: int) -> Self:
         fresh = len(self.origins) + 2 * np.arange(count)
         return replace(
@@ -158,6 +185,9 @@ class Stream(StudyList):
     @property
     def involves(self) -> set[str]:
         return {"decay", "forgetting"}
+
+    def overlaps(self) -> tuple[Overlap, ...]:
+        return ()
 
     def with_background(self, count: int) -> Self:
         first = len(self.words)

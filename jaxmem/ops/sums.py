@@ -46,6 +46,18 @@ def spectrum(positions: Array, weights: Array, size: int) -> Array:
     return jnp.fft.rfft(grid)
 
 
+def without(terms: list[Array], counts: list[int], cases: list[tuple[int, ...]]) -> list[Any]:
+    """``Π terms[i] ** counts[i]``, for each case less one factor for each index in it."""
+    spare = [max(case.count(i) for case in cases) for i in range(len(terms))]
+    common = prod(x ** (n - less) for x, n, less in zip(terms, counts, spare, strict=True))
+    return [
+        prod(
+            (x for i, x in enumerate(terms) for _ in range(spare[i] - case.count(i))), start=common
+        )
+        for case in cases
+    ]
+
+
 def smoothing(size: int, noise: Array) -> Array:
     """The spectrum of Gaussian ``noise``, tapered at frequencies that the grid cannot hold."""
     angle = np.linspace(0, np.pi, size // 2 + 1).astype(noise.dtype)

@@ -144,7 +144,7 @@ class ProcessModel(EvidenceModel):
     def _usual(self, study: StudyList) -> Landmarks:
         """Landmarks at the declared defaults, so that they do not move with a parameter."""
         usual = self.with_values({name: spec.default for name, spec in self.specs().items()})
-        if self.has_cdf(study):
+        if self.has_cdf(study) and self.stored(study).is_plain:
             return Landmarks(*map(float, usual.landmarks(self.stored(study))))
         involved = {name: x for name, x in self._medians().items() if name in study.involves}
         return Landmarks(*starts.landmarks(usual.with_values(involved), study))
@@ -169,9 +169,10 @@ class ContextModel(LikelihoodRatioModel):
     """A model in which other items add no noise, so that only a probe's own study counts."""
 
     def stored(self, study: StudyList) -> StudyList:
+        classes = tuple(replace(items, categories=0, vectors=None) for items in study.classes)
         if not isinstance(study, Stream):
-            return study
-        alike = replace(study.classes[0], vectors=None)
+            return StudyList(classes)
+        alike = classes[0]
         sizes = ((kind.size * kind.old, kind.size * (not kind.old)) for kind in study.probes)
         return StudyList(tuple(replace(alike, count=n, targets=n, lures=m) for n, m in sizes))
 

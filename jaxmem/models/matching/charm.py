@@ -32,7 +32,9 @@ class CHARM(CompositeModel):
 
     independent_from: ClassVar[tuple[float, int]] = (64, 200)
 
-    association: Value = association_param(2.0, (0.8, 4.0), 10.0, "w₂", "weight of A∗B in a pair")
+    association: Value = association_param(
+        2.0, (0.8, 4.0), (0.0, 10.0), "w₂", "weight of A∗B in a pair"
+    )
 
     def draw_words(self, secret: Array, classes: np.ndarray, study: StudyList) -> Array:
         """Words are drawn as their spectra, in which convolving is multiplying."""

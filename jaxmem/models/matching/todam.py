@@ -61,7 +61,9 @@ class TODAM(VectorModel):
         0.995, Interval(0.1, 1), plausible=(0.97, 0.999), symbol="α", free=False,
         meaning="share of the memory vector that outlasts a presentation", tabulated=(0.8, 1.0),
     )  # fmt: skip
-    association: Value = association_param(1.0, (0.5, 2.0), 6.0, "γ₃", "weight of f∗g in a pair")
+    association: Value = association_param(
+        1.0, (0.5, 2.0), (0.0, 6.0), "γ₃", "weight of f∗g in a pair"
+    )
     convolution: str = option("circular")
     encoding: str = option("probabilistic")
     continuous: bool = option(False)

@@ -66,9 +66,12 @@ class GlobalModel(ProcessModel):
             return self.pair_familiarity(key, study)
         if not isinstance(study, Stream):
             return self.list_familiarity(key, study)
-        if self.is_separate == self.strengthens:
-            raise ValueError(f"continuous recognition does not take repeats={self.repeats!r} here")
+        self.check_repeats(study)
         return self.stream_familiarity(key, study)
+
+    def check_repeats(self, study: StudyList) -> None:
+        if isinstance(study, Stream) and self.is_separate == self.strengthens:
+            raise ValueError(f"continuous recognition does not take repeats={self.repeats!r} here")
 
     def words(self, secret: Array, study: StudyList) -> Array:
         """``[features, words]`` for one list."""
@@ -104,7 +107,11 @@ class GlobalModel(ProcessModel):
     def has_cdf(self, study: StudyList) -> bool:
         # Separate traces of one word are alike, which these models' transforms cannot allow for.
         split = self.strengthens and self.is_separate
-        return study.is_plain and not (split and any(c.repetitions > 1 for c in study.studied))
+        return self.covers(study) and not (split and any(c.repetitions > 1 for c in study.studied))
+
+    def covers(self, study: StudyList) -> bool:
+        """Whether the model's transform takes this kind of list."""
+        return study.is_plain
 
     def has_independent_probes(self, study: StudyList) -> bool:
         counts, times = np.array([(c.count, study_time(c)) for c in study.studied]).T
@@ -133,12 +140,12 @@ class GlobalModel(ProcessModel):
 
 
 def association_param(
-    median: float, plausible: tuple, most: float, symbol: str, meaning: str
+    median: float, plausible: tuple, tabulated: tuple, symbol: str, meaning: str
 ) -> Any:
     """Declare how strongly the two words of a pair are bound."""
     return param(
         None, NON_NEGATIVE, prior=Prior(median=median, sd=0.5, spread=0.4), plausible=plausible,
-        symbol=symbol, meaning=meaning, free=False, optional=True, tabulated=(0.0, most),
+        symbol=symbol, meaning=meaning, free=False, optional=True, tabulated=tabulated,
     )  # fmt: skip
 
 

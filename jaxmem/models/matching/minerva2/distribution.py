@@ -7,7 +7,6 @@ wider grid.
 """
 
 from functools import partial
-from math import prod
 
 import jax
 import jax.numpy as jnp
@@ -16,35 +15,44 @@ from jax import Array
 from jaxmem.models.matching.minerva2.grid import Grid, Knots, layout
 from jaxmem.models.matching.minerva2.moments import Memory
 from jaxmem.ops import correlate
-from jaxmem.ops.sums import binomial_table, cumulative, smoothing, spectrum
+from jaxmem.ops.sums import binomial_table, cumulative, smoothing, spectrum, without
 
 _matmul = partial(jnp.matmul, precision="highest")
 
 
-def intensity_cdf(x: Array, rates: Array, noise: Array, memory: Memory) -> Array:
-    """``P(intensity + noise ≤ x)`` for ``x[kinds of probe, points]``."""
-    grid, studied = layout(memory), memory.study.studied
-    rates, noise = rates.astype(float), noise.astype(float)
+def backgrounds(
+    rates: Array, noise: Array, memory: Memory, grid: Grid, cases: list[tuple[int, ...]]
+) -> tuple[Array, Array]:
+    """The grid's step, and masses ``[knots, cases, steps]`` of the noise and the other items.
+
+    Each case leaves out one item for each class rank in it.
+    """
+    studied = memory.study.studied
     step = _step(memory, grid, jax.lax.stop_gradient(rates), jax.lax.stop_gradient(noise))
     kept = [binomial_table(memory.features, rate) for rate in rates]
     unrelated = [binomial_table(memory.features, rate * memory.density) for rate in rates]
     taper = smoothing(grid.background, noise / step)
 
-    def backgrounds(knot: Knots) -> Array:
-        """Masses of the background: for a target of each class, then for a lure."""
+    def at(knot: Knots) -> Array:
         each = [
             _single(knot, memory, grid, step, unrelated[c])
             if items.repetitions == 1
             else _repeated(knot, grid, step, kept[c], items.repetitions)
             for c, items in enumerate(studied)
         ]
-        each = [term / term[0] for term in each]
-        rest = prod(term ** (items.count - 1) for term, items in zip(each, studied, strict=True))
-        left_out = [prod(each[:c] + each[c + 1 :], start=rest) for c in range(len(each) + 1)]
-        masses = jnp.fft.irfft(jnp.stack([taper * product for product in left_out]))
+        products = without([term / term[0] for term in each], [c.count for c in studied], cases)
+        masses = jnp.fft.irfft(jnp.stack([taper * product for product in products]))
         return jnp.roll(masses, grid.background // 2, axis=-1)
 
-    background = jax.lax.map(backgrounds, grid.knots)
+    return step, jax.lax.map(at, grid.knots)
+
+
+def intensity_cdf(x: Array, rates: Array, noise: Array, memory: Memory) -> Array:
+    """``P(intensity + noise ≤ x)`` for ``x[kinds of probe, points]``."""
+    grid, studied = layout(memory), memory.study.studied
+    cases: list[tuple[int, ...]] = [(rank,) for rank in range(len(studied))]
+    step, background = backgrounds(rates, noise, memory, grid, [*cases, ()])
+    kept = [binomial_table(memory.features, rate) for rate in rates]
 
     def add_targets(total: Array, probe: tuple) -> tuple[Array, None]:
         size, blend = probe

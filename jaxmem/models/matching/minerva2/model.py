@@ -11,10 +11,10 @@ from scipy.special import ndtri
 
 from jaxmem.core import UNIT, Prior, StudyList, Value, option, param
 from jaxmem.core.checks import whole_number
-from jaxmem.core.study import PairList, Stream
+from jaxmem.core.study import BLANK, PairList, Stream
 from jaxmem.models.matching.base import Landmarks
 from jaxmem.models.matching.lists import encoded, per_class
-from jaxmem.models.matching.minerva2 import simulator
+from jaxmem.models.matching.minerva2 import pairs, simulator
 from jaxmem.models.matching.minerva2.distribution import intensity_cdf
 from jaxmem.models.matching.minerva2.moments import PLAUSIBLE, Memory
 from jaxmem.models.matching.traces import GlobalModel
@@ -96,8 +96,14 @@ class Minerva2(GlobalModel):
         return simulator.stream_intensities(*self._drawn(key, study), study, self.forgetting)
 
     def familiarity_cdf(self, x: Array, study: StudyList) -> Array:
-        noise = jnp.asarray(self.noise_sd)
-        return intensity_cdf(x, self._rates(study), noise, self._memory(study))
+        cdf = pairs.pair_intensity_cdf if isinstance(study, PairList) else intensity_cdf
+        return cdf(x, self._rates(study), jnp.asarray(self.noise_sd, float), self._memory(study))
+
+    def covers(self, study: StudyList) -> bool:
+        if not isinstance(study, PairList) or study.is_related:
+            return study.is_plain
+        once = all(items.repetitions == 1 for items in self.stored(study).studied)
+        return once and self.features <= pairs.MAX_FEATURES and bool(study.overlaps())
 
     def landmarks(self, study: StudyList) -> Landmarks:
         memory = self._memory(study)
@@ -134,7 +140,7 @@ class Minerva2(GlobalModel):
 
     def _steps(self, study: StudyList) -> Any:
         lowest = reduce(np.fmin, map(np.asarray, jax.tree.leaves(self.learning_rate)))
-        lost = reduce(np.fmax, map(np.asarray, jax.tree.leaves(self.forgetting)), 0)
+        lost = reduce(np.fmax, map(np.asarray, [0, *jax.tree.leaves(self.forgetting)]))
         return self._memory(study).is_lattice(lowest * (1 - lost))
 
     def _drawn(self, key: Array, study: StudyList) -> tuple[Array, Array, Array]:
@@ -142,7 +148,9 @@ class Minerva2(GlobalModel):
         return for_storage, self.words(for_words, study), single(self._rates(study))
 
     def _memory(self, study: StudyList) -> Memory:
-        return Memory(self.features, float(self.zero_rate), study)
+        words = study.tests[0] if isinstance(study, PairList) else (0,)
+        probed = self.features * sum(word != BLANK for word in words)
+        return Memory(self.features * len(words), float(self.zero_rate), study, probed)
 
     def _rates(self, study: StudyList) -> Array:
         rates = per_class(self.learning_rate, study)

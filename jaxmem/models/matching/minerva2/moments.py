@@ -30,6 +30,8 @@ class Memory:
     features: int
     zero_rate: float
     study: StudyList
+    probed: int
+    """The features that a probe has: fewer than a trace, where one word of a pair is tested."""
 
     @property
     def density(self) -> float:
@@ -37,7 +39,7 @@ class Memory:
 
     def probe_sizes(self) -> tuple[np.ndarray, np.ndarray]:
         """The number of non-zero features in a probe, and its distribution."""
-        return binomial(self.features, self.density)
+        return binomial(self.probed, self.density)
 
     def at(self, learning_rate: float) -> np.ndarray:
         """The rates for one learning rate."""
@@ -63,7 +65,7 @@ class Memory:
 
     def target_mean(self, rates: np.ndarray) -> float:
         """The mean intensity of a studied item."""
-        k, classes = max(self.features * self.density, 1), self.study.studied
+        k, classes = max(self.probed * self.density, 1), self.study.studied
         cube = (
             rates**3 + 3 * rates**2 * (1 - rates) / k + rates * (1 - rates) * (1 - 2 * rates) / k**2
         )
@@ -72,13 +74,13 @@ class Memory:
 
     def background_reach(self, rates: Any, noise: Any) -> Any:
         """How far from 0 the other items' traces can carry the intensity, bar one in a million."""
-        k, stored = self.features * self.density, rates * self.density
+        k, stored = self.probed * self.density, rates * self.density
         similarity = (4.5 * (k * stored) ** 0.5 + 2) / (k + (self.features - k) * stored)
         return 6 * (self.lure_sd(rates) ** 2 + noise**2) ** 0.5 + self._largest(similarity)
 
     def own_reach(self, rates: Any) -> Any:
         """The most that a target's own traces add."""
-        k = self.features * self.density
+        k = self.probed * self.density
         return self._largest(rates + 5.5 * (rates * (1 - rates) / k) ** 0.5 + 5 / k)
 
     def is_lattice(self, learning_rate: Any = PLAUSIBLE[0]) -> Any:
@@ -87,7 +89,7 @@ class Memory:
         items = sum(c.count for c in self.study.studied) * np.minimum(
             learning_rate / PLAUSIBLE[0], 1
         )
-        k = self.features * self.density
+        k = self.probed * self.density
         zeros = self.features - k
         # Below these bounds, simulated steps pass 0.003 at some plausible learning rate.
         if zeros < 1:

@@ -6,7 +6,7 @@ Whitt, 1995) inverts the product. Fixed probes stand in for all probes.
 """
 
 from collections.abc import Callable
-from functools import cache, lru_cache, partial
+from functools import cache, lru_cache
 from math import comb, prod
 from typing import NamedTuple
 
@@ -20,7 +20,7 @@ from jaxmem.core import StudyList
 from jaxmem.models.matching.lists import check_size
 from jaxmem.models.matching.rem.simulator import CEILING, Process, match_ratio
 from jaxmem.ops.interpolation import interpolate
-from jaxmem.ops.sums import smoothing
+from jaxmem.ops.sums import smoothing, without
 
 RATES = (0.2, 0.7)
 """The geometric rates whose words the fixed probes cover."""
@@ -52,19 +52,28 @@ _OTHER, _OWN = _Grid(800, 0.15), _Grid(2560, -0.15)
 def log_odds_cdf(process: Process, study: StudyList, features: int) -> Callable[[Array], Array]:
     """The CDF of each kind of probe, as a function of ``x[kinds, points]``."""
     stored, words = process.stored, process.words
-    values, probes, totals, blend = _probes(features)
+    overlaps = study.overlaps()
+    parts = max(len(held) for overlap in overlaps for _, held in overlap) if any(overlaps) else 1
+    features *= parts
+    values, probes, totals, blend = _probes(features, parts)
     traces = sum(items.count for items in study.studied)
     check_size("traces in a likelihood", traces, MAX_TRACES)
-    transform = partial(_transform, process, values, probes, traces)
     rates = [words[index] for index, items in enumerate(study.classes) if items.count]
-    others = [transform(s, _pmf(values, g), _OTHER) for s, g in zip(stored, rates, strict=True)]
-    rest = prod(term ** (c.count - 1) for term, c in zip(others, study.studied, strict=True))
-    rows = []
-    for item_class, old, _ in study.probes:
-        rank, rate = study.rank(item_class), words[item_class]
-        total = prod((x for n, x in enumerate(others) if not old or n != rank), start=rest)
-        if old:
-            total *= transform(stored[rank], jnp.ones(len(values)), _OWN)
+
+    @cache
+    def transform(rank: int, held: tuple[bool, ...]) -> Array:
+        copied = [jnp.ones(len(values)) if own else _pmf(values, rates[rank]) for own in held]
+        grid = _OWN if any(held) else _OTHER
+        return _transform(process, values, probes, traces, stored[rank], copied, grid)
+
+    others = [transform(rank, (False,)) for rank in range(len(rates))]
+    cases = [tuple(rank for rank, _ in overlap) for overlap in overlaps]
+    rests, rows = without(others, [items.count for items in study.studied], cases), []
+    for (item_class, *_), overlap, rest in zip(study.probes, overlaps, rests, strict=True):
+        # A pair's words are interchangeable, and trying both ways evens out the fixed probes.
+        ways = {tuple(sorted((r, held[::way]) for r, held in overlap)) for way in (1, -1)}
+        own = sum(prod(transform(*trace) for trace in way) for way in sorted(ways)) / len(ways)
+        total, rate = rest * own, words[item_class]
         # The sum of a word's features is negative binomial; given it, g no longer matters.
         chances = jax.nn.softmax(
             gammaln(totals + features) - gammaln(totals + 1) + totals * jnp.log1p(-rate)
@@ -83,9 +92,12 @@ def log_odds_cdf(process: Process, study: StudyList, features: int) -> Callable[
 
 def _transform(
     process: Process, values: np.ndarray, probes: np.ndarray, traces: int, stored: Array,
-    copied: Array, grid: _Grid,
+    copied: list[Array], grid: _Grid,
 ) -> Array:  # fmt: skip
-    """``E exp(−s λ)`` as ``[probes, nodes, terms]``, where a true copy matches at this rate."""
+    """``E exp(−s λ)`` as ``[probes, nodes, terms]``, where a true copy matches at these rates.
+
+    There is a rate for each value, in each equal part of the probe.
+    """
     _, accuracy, base_rate, _ = process
     nodes = grid.nodes
     frequencies = 2 * np.pi * np.fft.rfftfreq(grid.size, nodes[1] - nodes[0])[None]
@@ -94,10 +106,12 @@ def _transform(
     hit, miss = (
         jnp.exp((grid.tilt - 1j * frequencies) * jnp.clip(log, nodes[0], nodes[-1])) for log in logs
     )
-    matches = stored * (accuracy * copied + (1 - accuracy) * _pmf(values, base_rate))[:, None]
-    each = 1 - stored + matches * hit + (stored - matches) * miss
     filtered = smoothing(grid.size, jnp.zeros(()))[None] * np.exp(1j * frequencies * nodes[0])
-    spectrum = prod((each[column] for column in probes.T), start=filtered)
+    spectrum = jnp.asarray(filtered)
+    for rates, columns in zip(copied, np.split(probes.T, len(copied)), strict=True):
+        matches = stored * (accuracy * rates + (1 - accuracy) * _pmf(values, base_rate))[:, None]
+        each = 1 - stored + matches * hit + (stored - matches) * miss
+        spectrum = prod((each[column] for column in columns), start=spectrum)
     masses = jnp.fft.irfft(spectrum) * np.exp(-grid.tilt * nodes)[None]
     parts = []
     for band, kernel in _kernels(traces, grid):
@@ -137,7 +151,7 @@ def _kernels(traces: int, grid: _Grid) -> list[tuple[slice, np.ndarray]]:
 
 
 @cache
-def _probes(features: int) -> tuple[np.ndarray, ...]:
+def _probes(features: int, parts: int) -> tuple[np.ndarray, ...]:
     """Feature values; probes as indices into them; totals; and each probe's share of a total.
 
     A probe's total is the sum of its features, less one each. Probes lie at a few totals, and a
@@ -156,6 +170,8 @@ def _probes(features: int) -> tuple[np.ndarray, ...]:
             traits = np.column_stack([f(pool[stratum]).sum(1) for f in (np.sqrt, np.square)])
             distance = ((traits - traits.mean(0)) / (traits.std(0) + 1e-9)) ** 2
             probes.append(pool[stratum[distance.sum(1).argmin()]])
+    if parts > 1:
+        probes = [_halved(probe, n, rng) for n, probe in enumerate(probes)]
     totals = np.arange(most + 1)
     blend, roots = np.zeros((len(totals), len(knots))), np.sqrt(knots)
     for total in totals:
@@ -164,3 +180,13 @@ def _probes(features: int) -> tuple[np.ndarray, ...]:
         blend[total, first : first + 4] = np.linalg.solve(np.vander(near).T, [0, 0, 0, 1])
     values, indices = np.unique(probes, return_inverse=True)
     return values, indices, totals, np.repeat(blend, _SHAPES, axis=1) / _SHAPES
+
+
+def _halved(probe: np.ndarray, number: int, rng: np.random.Generator) -> np.ndarray:
+    """Reordered, so that a total's probes span how unevenly two words can divide it."""
+    orders = rng.permuted(np.tile(probe, (240 * _SHAPES, 1)), axis=1)
+    gaps = np.subtract(*(half.sum(1) for half in np.split(orders, 2, axis=1))) ** 2
+    stratum = np.argsort(gaps, kind="stable").reshape(_SHAPES, -1)[
+        (number + number // _SHAPES) % _SHAPES
+    ]
+    return orders[stratum[np.abs(gaps[stratum] - gaps[stratum].mean()).argmin()]]

@@ -112,6 +112,10 @@ class REM(GlobalModel, LikelihoodRatioModel):
         cdf = log_odds_cdf(self._process(study), study, self.features)
         return blurred(cdf, x, self.noise)
 
+    def covers(self, study: StudyList) -> bool:
+        short = not isinstance(study, PairList) or 2 * self.features <= MAX_FEATURES
+        return short and not study.is_related and bool(study.overlaps())
+
     def landmarks(self, study: StudyList) -> Landmarks:
         # Log odds are their own scale: lures have an SD near 1 in most designs.
         return Landmarks(-1.0, 1.0, 2.5)

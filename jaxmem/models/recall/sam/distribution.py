@@ -37,28 +37,6 @@ def familiarity_cdf(
     return jnp.stack(rows)
 
 
-def separate_cdf(x: Array, strengths: Strengths, study: StudyList, noise: Value) -> Array:
-    """The same where each presentation has its own image, and nothing is rehearsed together."""
-    a, c, _, d, v, kappa = strengths
-    counts, copies, time = np.array([(k.count, k.repetitions, k.seconds) for k in study.studied]).T
-    factors, rows = (1 + v * _FIRST) * (1 + v * _SECOND), []
-    means = jnp.concatenate([a * time * d * time**-kappa, a * time * c * time])
-    for (item_class, old, _), points in zip(study.probes, x, strict=True):
-        own = copies * old * (np.arange(len(counts)) == study.rank(item_class))
-        images = np.r_[counts * copies - own, own]
-
-        def characteristic(t: Array, images: np.ndarray = images) -> Array:
-            angles = (factors[:, None] * means[None])[..., None] * t[None, None]
-            each = (_CHANCES[:, None, None] * jnp.exp(1j * angles)).sum(0)
-            powers = [term ** int(n) for term, n in zip(each, images, strict=True)]
-            return jnp.stack(powers).prod(0, keepdims=True)
-
-        mean, reach = (images * means).sum(), 6 * v * jnp.sqrt((images * means**2).sum() + 1e-12)
-        low = jnp.maximum(mean - reach, 0)
-        rows.append(inverted(characteristic, low, mean + reach, 4096, noise)(points[None]))
-    return jnp.concatenate(rows)
-
-
 def moments(strengths: Strengths, band: Band) -> tuple[Any, Any]:
     """The mean and variance of the other items' sum, in each history."""
     means, spread = _means(strengths, band)[None], (1 + 2 * strengths.variability**2 / 3) ** 2 - 1

@@ -28,10 +28,15 @@ from jaxmem.models.matching.traces import GlobalModel, association_param
 from jaxmem.models.matching.vectors import MAX_ELEMENTS
 from jaxmem.models.matching.words import categories, pooled, unit_scaled
 from jaxmem.models.recall.sam import cues
-from jaxmem.models.recall.sam.distribution import familiarity_cdf, moments, separate_cdf
+from jaxmem.models.recall.sam.distribution import familiarity_cdf, moments
 from jaxmem.models.recall.sam.histories import lure_band
 from jaxmem.models.recall.sam.simulator import Strengths, familiarities
-from jaxmem.ops.draws import single
+from jaxmem.models.recall.sam.terms import summed_cdf
+from jaxmem.ops.draws import secrets, single
+
+_SIZES = (
+    "self_strength", "context_strength", "residual", "differentiation", "association", "similarity",
+)  # fmt: skip
 
 
 class SAM(GlobalModel):
@@ -90,7 +95,11 @@ class SAM(GlobalModel):
         meaning="how fast an image's residual strength falls with study",
     )  # fmt: skip
     association: Value = association_param(
-        0.2, (0.1, 0.5), 2.0, "b", "strength between the words of a studied pair, per second"
+        0.2,
+        (0.1, 0.5),
+        (0.01, 2.0),
+        "b",
+        "strength between the words of a studied pair, per second",
     )
     buffer: int = option(1)
     repeats: str = option("strengthened")
@@ -99,36 +108,35 @@ class SAM(GlobalModel):
         super().validate()
         whole_number("buffer", self.buffer, 1, 10)
 
-    def list_familiarity(self, key: Array, study: StudyList) -> Array:
-        strengths = self._strengths(per_class(self.self_strength, study))
+    def familiarity(self, key: Array, study: StudyList) -> Array:
         if study.is_plain and not self._has_copies(study):
-            return familiarities(key, strengths, study, self.buffer)
-        key, like = self._likeness(key, study)
-        return cues.of_list(key, strengths, like, study, self.buffer, self.is_separate)
-
-    def pair_familiarity(self, key: Array, study: PairList) -> Array:
-        strengths = self._unrehearsed(study)._replace(pair=self.association)
-        key, like = self._likeness(key, study)
-        return cues.of_pairs(key, strengths, like, study, self.is_separate)
-
-    def stream_familiarity(self, key: Array, study: Stream) -> Array:
-        key, like = self._likeness(key, study)
-        return cues.of_stream(key, self._unrehearsed(study), like, study)
+            return familiarities(key, self._strengths(study), study, self.buffer)
+        self.check_repeats(study)
+        key, for_words = jax.random.split(key)
+        draws, model = secrets(key, 3), jax.tree.map(single, self)
+        cueing = model._cueing(study, model._likeness(study, for_words), draws[0])
+        return cueing.familiarities(draws[1:], self.variability)
 
     def free_by_default(self, task: Any, vary: Mapping[str, str]) -> set[str]:
-        pairs = getattr(task.study, "pairs", ())
         # Unless a word has several partners, swapping b and c changes no prediction.
-        fan = len(np.unique(pairs)) < 2 * len(pairs)
+        fan = getattr(task.study, "has_fan", False)
         return super().free_by_default(task, vary) - (set() if fan else {"association"})
 
     def has_cdf(self, study: StudyList) -> bool:
-        return super().has_cdf(study) or (study.is_plain and self.buffer == 1)
+        return super().has_cdf(study) or (self.buffer == 1 and not study.pools())
 
     def familiarity_cdf(self, x: Array, study: StudyList) -> Array:
-        strengths = self._strengths(per_class(self.self_strength, study))
-        if self._has_copies(study):
-            return separate_cdf(x, strengths, study, self.noise_sd)
-        return familiarity_cdf(x, strengths, study, self.buffer, self.noise_sd)
+        if study.is_plain and not self._has_copies(study):
+            return familiarity_cdf(x, self._strengths(study), study, self.buffer, self.noise_sd)
+        self.check_repeats(study)
+        cueing = self._cueing(study, self._likeness(study))
+        # Which terms are equal does not depend on the values, and is needed while tracing.
+        draws = np.random.default_rng(0).uniform(0.2, 0.9, (len(_SIZES), len(study.studied)))
+        values = dict(zip(_SIZES, draws[:, 0], strict=True)) | {"self_strength": draws[0]}
+        with jax.core.eval_context():
+            arbitrary = self.with_values(values)
+            telling = np.asarray(arbitrary._cueing(study, arbitrary._likeness(study)).terms())
+        return summed_cdf(x, cueing, telling, study, self.variability, self.noise_sd)
 
     def landmarks(self, study: StudyList) -> Landmarks:
         if self._has_copies(study):
@@ -146,29 +154,36 @@ class SAM(GlobalModel):
     def _has_copies(self, study: StudyList) -> bool:
         return self.is_separate and any(items.repetitions > 1 for items in study.studied)
 
-    def _unrehearsed(self, study: StudyList) -> Strengths:
+    def _cueing(self, study: StudyList, like: Array, secret: Array | None = None) -> cues.Cueing:
+        strengths = self._strengths(study)
+        if not isinstance(study, PairList | Stream):
+            return cues.of_list(strengths, like, study, self.is_separate, self.buffer, secret)
         if self.buffer > 1:
             raise ValueError(
                 f"in this task SAM rehearses only what is being shown, but buffer is {self.buffer}"
             )
-        return self._strengths(per_class(self.self_strength, study))
+        if isinstance(study, Stream):
+            return cues.of_stream(strengths, like, study)
+        return cues.of_pairs(
+            strengths._replace(pair=self.association), like, study, self.is_separate
+        )
 
-    def _likeness(self, key: Array, study: StudyList) -> tuple[Array, Array]:
-        """A fresh key, and ``[words, words]`` from 0 for unrelated words to 1 for the same."""
+    def _likeness(self, study: StudyList, key: Any = None) -> Array:
+        """``[words, words]`` from 0 for unrelated words to 1 for the same. Vectors need a key."""
         check_size("pairs of words", len(study.words) ** 2, MAX_ELEMENTS)
-        key, for_words = jax.random.split(key)
         like = jnp.eye(len(study.words), dtype=jnp.float32)
         if "similarity" in study.involves:
             own = jnp.asarray(categories(study))
             alike = (own[:, None] == own[None]) & (own >= 0)[None]
-            like = jnp.maximum(like, alike * single(self.similarity))
+            like = jnp.maximum(like, alike * self.similarity)
         if pools := study.pools():
             size = next(iter(pools)).values.shape[1]
-            words = pooled(for_words, jnp.zeros((size, len(like)), jnp.float32), study, unit_scaled)
+            words = pooled(key, jnp.zeros((size, len(like)), jnp.float32), study, unit_scaled)
             like = jnp.maximum(like, jnp.matmul(words.T, words, precision="highest") / size)
-        return key, like
+        return like
 
-    def _strengths(self, own: Value) -> Strengths:
+    def _strengths(self, study: StudyList | None) -> Strengths:
+        own = None if study is None else per_class(self.self_strength, study)
         return Strengths(
             self.context_strength, own, self.pair_strength, self.residual, self.variability,
             self.differentiation,
