@@ -153,3 +153,12 @@ def test_a_curve_through_quantiles_never_falls(gaps):
         curve = np.asarray(through(knots, levels, np.r_[knots, np.linspace(-1, 81, 500)]))
     np.testing.assert_allclose(curve[:8], levels, atol=1e-9)
     assert (np.diff(curve[8:]) > 0).all()
+
+
+@pytest.mark.slow
+def test_pairs_are_learned_where_no_table_serves():
+    task, model = PairRecognition(12, lists=50), models.SAM()
+    data = jm.simulate(model, task, counts=True)
+    assert jm.fit(model, data, task).likelihood == "numerical"
+    three = jm.fit(model, data, task, free=["association", "variability"])
+    assert three.likelihood == task.likelihood(three.model) == "learned"

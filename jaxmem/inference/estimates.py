@@ -39,7 +39,10 @@ def estimate(
         batch = default_batch_size(problem) if batch_size is None else batch_size
         batch = whole_number("batch_size", batch, 1, 2**16)
         # A GPU waits on the NumPy around its calls, so that is spread over more threads.
-        size = batch * (_BATCHES_PER_JOB if on_cpu() else BATCHES_PER_CALL)
+        # So is a costly likelihood, which would otherwise use one core and show no progress.
+        size = batch * (
+            _BATCHES_PER_JOB if on_cpu() and not problem.is_costly else BATCHES_PER_CALL
+        )
         blocks = slices(len(counts), len(counts) if problem.layout.shared.any() else size)
         parts = []
         for part in in_parallel(lambda block: _block(problem, counts[block], batch), blocks):

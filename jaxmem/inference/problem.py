@@ -132,13 +132,14 @@ class Problem(Pytree):
     @property
     def label(self) -> str:
         """``exact``, ``numerical`` or ``learned``."""
-        return self.design.likelihood(self.model)
+        return "learned" if self.emulators else self.model.likelihood
 
     @property
     def emulators(self) -> tuple[Emulator, ...]:
-        blocks = zip(self.design.tasks, self.likelihoods, strict=True)
-        learned = (own for task, own in blocks if task.likelihood(self.model) == "learned")
-        return tuple(dict.fromkeys(own.source for own in learned if isinstance(own, Accelerated)))
+        learned = (
+            own for own in self.likelihoods if isinstance(own, Accelerated) and own.is_learned
+        )
+        return tuple(dict.fromkeys(own.source for own in learned))
 
     @property
     def is_costly(self) -> bool:

@@ -16,11 +16,11 @@ from jaxmem.core.checks import is_traced, whole_number
 from jaxmem.core.items import MAX_ITEMS
 from jaxmem.core.pytree import Pytree
 from jaxmem.core.study import Trials
-from jaxmem.tasks.axes import Storage
+from jaxmem.tasks.axes import Axes, Storage
 from jaxmem.tasks.base import Likelihood, Task
 from jaxmem.tasks.building import PLAIN, Builder
 from jaxmem.tasks.dependence import Dependence
-from jaxmem.tasks.emulation import Emulator, learn
+from jaxmem.tasks.emulation import Emulator, learn, obstacle
 
 MAX_TRIALS = 10_000_000
 
@@ -104,11 +104,14 @@ class ListTask(Task):
     ) -> Likelihood:
         if not isinstance(model, EvidenceModel):
             return self
-        if self.likelihood(model) == "learned":
-            lists = max((emulator.lists for emulator in self._own(model)), default=None)
-            return Accelerated(self, self.learned(model, free, lists, builder))
-        table = self.tabulated(model, free, builder)
-        return self if table is None else Accelerated(self, table)
+        if self.likelihood(model) != "learned":
+            if (table := self.tabulated(model, free, builder)) is not None:
+                return Accelerated(self, table)
+            # With their many kinds of probe, other lists would take an hour to fit by transform.
+            if self.study.is_plain or obstacle(Axes.of(self.emulator_kind.stripped(model), free)):
+                return self
+        lists = max((emulator.lists for emulator in self._own(model)), default=None)
+        return Accelerated(self, self.learned(model, free, lists, builder), is_learned=True)
 
     def learned(
         self, model: EvidenceModel, free: Collection[str], lists: int | None, builder: Builder
@@ -156,6 +159,7 @@ class Accelerated(Pytree):
 
     task: ListTask
     source: Any
+    is_learned: bool = eqx.field(default=False, static=True)
 
     def probabilities(self, model: Model) -> Array:
         bound: Any = self.task._single(model)

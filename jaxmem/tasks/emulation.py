@@ -174,22 +174,26 @@ class ChoiceEmulator(Emulator):
         return abs(self.correct(model) - jax.scipy.special.ndtr(summary)).max()
 
 
+def obstacle(axes: Axes) -> str:
+    """Why no emulator can have these axes, if none can."""
+    model, count = axes.held.thawed(), len(axes.specs)
+    if count not in GRIDS:
+        return (
+            f"which allows {max(GRIDS)} free values besides criteria, "
+            f"but {listed(axes.names)} have {count}; fix some"
+        )
+    lacking = [name for name in axes.names if model.spec(name).tabulated is None]
+    return f"and {listed(lacking)} declares no range to learn it over; fix it" if lacking else ""
+
+
 def learn[E: Emulator](
     kind: type[E], model: EvidenceModel, storage: Storage, trials: Trials, free: Collection[str],
     lists: int | None, work: int, builder: Builder,
 ) -> E:  # fmt: skip
     """Train an emulator over the ``free`` parameters, or find it. A list takes ``work``."""
     axes = Axes.of(kind.stripped(model), free)
-    if len(axes.specs) not in GRIDS:
-        raise ValueError(
-            f"this likelihood is learned, which allows {max(GRIDS)} free values besides criteria, "
-            f"but {listed(axes.names)} have {len(axes.specs)}; fix some"
-        )
-    if lacking := [name for name in axes.names if model.spec(name).tabulated is None]:
-        raise ValueError(
-            f"this likelihood is learned, and {listed(lacking)} declares no range to learn it "
-            "over; fix it"
-        )
+    if cause := obstacle(axes):
+        raise ValueError(f"this likelihood is learned, {cause}")
     count, fewest = len(axes.specs), min(probes.size for probes in trials.probes)
     lists = lists or min(_TRIALS * 4**count // fewest, _USUAL_WORK // work, _MOST_LISTS)
     lists = max(lists, CHUNK * GRIDS[count][0] ** count)
