@@ -52,20 +52,19 @@ def _stencil(position: Array, size: int) -> tuple[Array, tuple[Array, ...]]:
 def through(knots: Array, levels: np.ndarray, x: Array) -> Array:
     """A smooth rising curve through ``levels`` at increasing ``knots``, and straight beyond them.
 
-    It is the cubic of Fritsch and Butland (1984). The straight parts take the slope of the last
-    few knots, since knots that come from a sample are noisy in its tails.
+    It is the cubic of Fritsch and Butland (1984). The slope at each end leans on the last few
+    knots, since knots that come from a sample are noisy in its tails.
     """
     widths, rises = jnp.diff(knots), np.diff(levels)
-    ends = (
-        (levels[_TAIL] - levels[0]) / (knots[_TAIL] - knots[0]),
-        (levels[-1] - levels[-1 - _TAIL]) / (knots[-1] - knots[-1 - _TAIL]),
-    )
     run = widths / rises
-    slopes = 1 / jnp.concatenate([run[:1], (run[1:] + run[:-1]) / 2, run[-1:]])
+    # A third on the last step alone is the least that keeps the curve from turning in it.
+    first, last = ((2 * own[:_TAIL].mean() + own[0])[None] / 3 for own in (run, run[::-1]))
+    slopes = 1 / jnp.concatenate([first, (run[1:] + run[:-1]) / 2, last])
     node = jnp.clip((x[:, None] >= knots[None]).sum(1) - 1, 0, len(rises) - 1)
     width, rise, level = widths[node], jnp.asarray(rises)[node], jnp.asarray(levels)[node]
     t = (x - knots[node]) / width
     t = jnp.where(t < 0, 0, jnp.where(t > 1, 1, t))
     bend = (1 - t) * (slopes[node] * width - rise) - t * (slopes[node + 1] * width - rise)
-    below, above = jnp.minimum(x - knots[0], 0), jnp.maximum(x - knots[-1], 0)
-    return level + t * (rise + (1 - t) * bend) + ends[0] * below + ends[1] * above
+    below = jnp.where(x < knots[0], slopes[0] * (x - knots[0]), 0)
+    above = jnp.where(x > knots[-1], slopes[-1] * (x - knots[-1]), 0)
+    return level + t * (rise + (1 - t) * bend) + below + above

@@ -110,7 +110,8 @@ class EvidenceEmulator(Emulator):
         values = spline(self.coefficients, shares(model, self.axes.names, gentle=True))
         quantiles = jnp.exp(values[0]) * values[1:].reshape(len(x), -1)
         # Where evidence piles up on one value, the fitted quantiles can cross.
-        gaps = jnp.maximum(jnp.diff(quantiles), 1e-4 * jnp.exp(values[0]))
+        gaps, least = jnp.diff(quantiles), 1e-4 * jnp.exp(values[0])
+        gaps = (gaps + jnp.hypot(gaps, least)) / 2 + least / 10
         rising = jnp.cumsum(jnp.pad(gaps, ((0, 0), (1, 0))), 1)
         middle = slice(len(_LEVELS) // 2, len(_LEVELS) // 2 + 1)
         knots = rising + (quantiles - rising)[:, middle]
