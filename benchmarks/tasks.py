@@ -13,6 +13,7 @@ import numpy as np
 import jaxmem as jm
 from benchmarks.accuracy import QUANTILES, TRIALS
 from jaxmem import tasks
+from jaxmem.models.matching.rem.simulator import CEILING
 from tests.oracles import choice_rates, numerical_excess, process_rating_rates, stepwise_evidence
 
 RATINGS = len(QUANTILES) + 1
@@ -37,7 +38,7 @@ def check(model: jm.Model, task: tasks.Task) -> float:
             simulated, cells = choice_rates(rng, TRIALS, point, task), np.s_[..., 1]
         else:
             pilot = np.hstack(stepwise_evidence(rng, 1000, point, task.study))
-            point = point.replace(criteria=np.quantile(pilot, QUANTILES).clip(max=29))
+            point = point.replace(criteria=np.quantile(pilot[pilot < CEILING], QUANTILES))
             simulated, cells = process_rating_rates(rng, TRIALS, point, task.study), np.s_[...]
         found = np.array([own.probabilities(point) for own in likelihoods])
         excesses.append(numerical_excess(found[cells], *simulated) if found.min() > 0 else np.inf)
