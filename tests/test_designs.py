@@ -120,6 +120,10 @@ def test_a_design_frees_what_it_identifies(model, task, free):
             lambda: Recognition(classes={n: Items(2, vectors=VECTORS[n:]) for n in (0, 9)}),
             "a row in common",
         ),
+        (
+            lambda: Recognition(classes={1: Items(2, vectors=VECTORS), 2: Items(0, lures=2)}),
+            "give every class vectors",
+        ),
         (lambda: jm.simulate(models.TODAM(), Recognition(4, vectors=VECTORS)), "features=12"),
         (lambda: jm.simulate(models.REM(features=12), Recognition(4, vectors=VECTORS)), "whole n"),
         (lambda: jm.simulate(models.BCDMEM(), PairRecognition()), "cannot do the PairRecognition"),
@@ -147,3 +151,20 @@ def test_heathcotes_similar_words_split_the_same_trials(design):
     halves = np.bincount(split.trials()[0]).reshape(-1, 2)
     assert halves.sum(1).tolist() == np.bincount(plain.trials()[0]).tolist()
     assert {c.categories for c in split.lead.study.classes[::2]} == {("similar",)}
+
+
+def test_what_is_free_does_not_depend_on_the_order_of_tasks():
+    blocks = {"items": Recognition(), "pairs": PairRecognition(6, intact=2, rearranged=2, new=2)}
+    for order in (1, -1):
+        design = Design.of(dict(list(blocks.items())[::order]))
+        assert "association" in design.free_by_default(models.TODAM(), {})
+
+
+def test_an_associative_roc_takes_intact_pairs_as_targets():
+    task = PairRecognition(12, lists=5, intact=4, rearranged=4, new=4)
+    data = jm.simulate(models.UVSD(), task)
+    with pytest.raises(ValueError, match="keep the rows of 'intact' and one other"):
+        jm.analysis.roc(data)
+    data = data[data["status"] != "new"]
+    recoded = data.replace({"intact": "old", "rearranged": "new"})
+    assert jm.analysis.roc(data).equals(jm.analysis.roc(recoded))

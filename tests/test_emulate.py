@@ -162,3 +162,23 @@ def test_pairs_are_learned_where_no_table_serves():
     assert jm.fit(model, data, task).likelihood == "numerical"
     three = jm.fit(model, data, task, free=["association", "variability"])
     assert three.likelihood == task.likelihood(three.model) == "learned"
+
+
+@pytest.mark.slow
+def test_emulators_add_up_and_take_levels_in_any_order():
+    task = PairRecognition(classes={"a": tasks.Pairs(4), "b": tasks.Pairs(4)}, column="set")
+    model = jm.emulate(models.REM(), task, vary={"storage_rate": "set"}, lists=1)
+    rates = {"a": 0.03, "b": 0.08}
+    one, other = (
+        task.probabilities(model.replace(storage_rate=jm.Levels("set", dict(items))))
+        for items in (rates.items(), reversed(rates.items()))
+    )
+    np.testing.assert_array_equal(one, other)
+    with pytest.raises(ValueError, match="recall cannot vary by 'set'"):
+        task.probabilities(model.replace(recall=jm.Levels("set", rates)))
+    choices = [ForcedChoice(length) for length in (4, 8)]
+    model = models.REM()
+    for choice in choices:
+        model = jm.emulate(model, choice, fixed="storage_rate", lists=20_000)
+    short, long = (choice.probabilities(model)[0, 1] for choice in choices)
+    assert 1 > short > long > 0.8

@@ -116,3 +116,37 @@ def test_ratings_with_a_column_correct_are_not_taken_for_choices(tmp_path):
     assert "Correct" in jm.read(path, columns={"status": "kind"})
     with pytest.raises(ValueError, match="no column 'status'"):
         jm.read(path)
+
+
+@pytest.mark.slow
+def test_no_comparison_gets_the_most_recent_targets():
+    task, model = ForcedChoice(classes=WORDS, comparisons=CROSSED), models.TODAM(decay=0.9)
+    data = jm.simulate(model, task, subjects=10_000)
+    assert np.ptp(data.groupby(["item_class", "lure_item_class"])["correct"].mean()) < 0.01
+
+
+@pytest.mark.slow
+def test_the_order_of_comparisons_does_not_pair_categories():
+    classes, rates = {"alike": Items(20, categories=4), "other": Items(0)}, []
+    for lures in (["alike", "other"], ["other", "alike"]):
+        task = ForcedChoice(classes=classes, comparisons=[("alike", lure) for lure in lures])
+        data = jm.simulate(models.Minerva2(similarity=0.4), task, subjects=10_000)
+        rates.append(data.groupby("lure_item_class")["correct"].mean())
+    np.testing.assert_allclose(*rates, atol=0.008)
+
+
+@pytest.mark.slow
+def test_decision_noise_lowers_the_rate():
+    task, model = ForcedChoice(32), models.Minerva2(noise=0.3)
+    expected = jm.simulate(model, task, subjects=20_000)["correct"].mean()
+    assert jm.predict(model, task)["probability"][1] == pytest.approx(expected, abs=0.003)
+    assert expected < 0.7
+
+
+@pytest.mark.parametrize("extra", [("response", "old"), ("rating", "3")])
+def test_a_file_that_may_not_be_choices_must_say_so(extra, tmp_path):
+    path = tmp_path / "unclear.csv"
+    path.write_text("subject,correct,{}\n1,1,{}\n".format(*extra))
+    with pytest.raises(ValueError, match="no column 'status'"):
+        jm.read(path)
+    assert jm.read(path, columns={"correct": "correct"})["correct"].tolist() == [1]

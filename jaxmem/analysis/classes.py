@@ -9,6 +9,7 @@ import pandas as pd
 
 from jaxmem.core.checks import listed
 from jaxmem.inference.problem import Names
+from jaxmem.io import columns
 from jaxmem.io.tally import names, tally
 from jaxmem.models import UVSD
 from jaxmem.tasks import Recognition
@@ -39,7 +40,9 @@ class Classes:
             )
         task = None if ratings is None else Recognition(ratings=ratings)
         try:
-            counted = tally(data, UVSD(), task, by=by, conditions=conditions, pool=names(pool))
+            counted = tally(
+                _as_items(data), UVSD(), task, by=by, conditions=conditions, pool=names(pool)
+            )
         except ValueError as error:
             # The tally's advice names the argument of `fit`.
             raise ValueError(str(error).replace("in vary=", "in conditions=")) from None
@@ -114,3 +117,19 @@ def beside(*parts: pd.DataFrame) -> pd.DataFrame:
         clash = listed(table.columns[table.columns.duplicated()])
         raise ValueError(f"{clash} is also the name of a result; rename the column")
     return table
+
+
+def _as_items(data: pd.DataFrame) -> pd.DataFrame:
+    """Intact pairs as ``old``, and the one other status of a pair test as ``new``."""
+    columns.check_table(data)
+    if "status" not in data:
+        return data
+    codes, words = columns.statuses(data)
+    seen = [words[code] for code in np.unique(codes)]
+    if set(seen) <= {"old", "new"}:
+        return data
+    if "intact" not in seen or "old" in seen or len(seen) > 2:
+        raise ValueError(
+            f"the data have the statuses {listed(seen)}; keep the rows of 'intact' and one other"
+        )
+    return data.assign(status=np.where(codes == words.index("intact"), "old", "new"))

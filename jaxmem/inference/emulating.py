@@ -57,4 +57,5 @@ def emulate(
         for labels, own, _ in design.blocks()
         if isinstance(own, ListTask)
     ]
-    return typical.with_values({"emulators": tuple(dict.fromkeys(learned))})
+    others = [old for old in model.emulators if all(old.trials != new.trials for new in learned)]
+    return typical.with_values({"emulators": tuple(dict.fromkeys(learned + others))})

@@ -75,7 +75,7 @@ class Roles:
     def resolve(self, design: Design) -> tuple[Model, list[str], list[str]]:
         """The model with every value filled in, its free parameters, and notes for the user."""
         model, notes = design.bind(self.model), []
-        wanted = (design.lead.free_by_default(model, self.vary) | self.freed) - self.fixed
+        wanted = (design.free_by_default(model, self.vary) | self.freed) - self.fixed
         if idle := sorted(wanted & design.lead.ignores(model)):
             raise ValueError(f"{listed(idle)} plays no part in {type(design.lead).__name__}")
         free = [name for name in model.specs() if name in wanted]
@@ -214,6 +214,8 @@ def typical_model[M: Model](
     roles: Roles, model: M, design: Design, free: list[str], observed: np.ndarray | None = None
 ) -> M:
     """The model with a value at every level that it will be asked for."""
+    if not free:
+        return model
     layout = _layout(roles, model, design, free, observed)
     built = layout.build(model, layout.gather(values_of(model), 1)[0], idle=True)
     return model.with_values(values_of(built))

@@ -56,6 +56,12 @@ def correct(data: pd.DataFrame) -> np.ndarray:
     return words(data, "correct", _CORRECT)
 
 
+def has_judgements(data: pd.DataFrame) -> bool:
+    """Whether a table has ratings or yes/no responses, as forced choices need not."""
+    said = labels(data, "response")[1] if "response" in data else []
+    return "rating" in data or any(str(word).strip().lower() in _YES_NO for word in said)
+
+
 def response_name(data: pd.DataFrame) -> str:
     """``rating``, or ``response`` for yes/no data."""
     return "response" if "response" in data and "rating" not in data else "rating"

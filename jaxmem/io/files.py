@@ -42,7 +42,8 @@ def read(path: str | PathLike[str], *, columns: Mapping[str, str] | None = None)
     if decoded is None:
         raise ValueError(f"{path} is not a text file; save it as CSV")
     try:
-        return _checked(_parse(StringIO(str(decoded), newline=None), dict(columns or {})))
+        table = _parse(StringIO(str(decoded), newline=None), dict(columns or {}))
+        return _checked(table, "correct" in (columns or {}))
     except (ValueError, csv.Error) as error:
         raise ValueError(f"{path}: {str(error).strip()}") from None
 
@@ -110,9 +111,14 @@ def _whole(column: pd.Series) -> pd.Series:
     return column.astype(int) if column.dtype.kind == "f" and (column % 1 == 0).all() else column
 
 
-def _checked(table: pd.DataFrame) -> pd.DataFrame:
+def _checked(table: pd.DataFrame, named_correct: bool) -> pd.DataFrame:
     checks.check_table(table)
-    if "status" not in table and "rating" not in table:
+    if "status" not in table:
+        if checks.has_judgements(table) and not named_correct:
+            raise ValueError(
+                "there is no column 'status'. Name it in columns=, or if these are forced choices "
+                "say so with columns={'correct': ...}"
+            )
         table["correct"] = checks.correct(table) - 1
     else:
         checks.statuses(table)

@@ -53,9 +53,10 @@ def tally(
     if design and design.lead.response_column == "correct":
         response, responses, scale = "correct", columns.correct(data), 2
     else:
-        if not design and "correct" in data and not {"status", "rating"} & set(data):
+        if "correct" in data and "status" not in data and not columns.has_judgements(data):
             raise ValueError(
-                "for forced choices, pass task=jm.tasks.ForcedChoice(alternatives=...)"
+                "the data have no column 'status'. Forced choices go to jm.analysis.forced_choice, "
+                "or are fitted with task=jm.tasks.ForcedChoice(...)"
             )
         responses, scale = columns.ratings(data, design.lead.responses if design else _scale(model))
         response = columns.response_name(data)

@@ -8,6 +8,7 @@ import numpy as np
 
 from jaxmem.core import Model, Value
 from jaxmem.tasks import Task
+from jaxmem.tasks.design import Design
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,7 +52,7 @@ class Population:
             model.spec(name)
         return model.replace(**self.median)
 
-    def draw(self, model: Model, task: Task, subjects: int, seed: int) -> Model:
+    def draw(self, model: Model, task: Task | Design, subjects: int, seed: int) -> Model:
         """The model with a leading subject axis. More subjects extend fewer."""
         model = task.bind(self.centre(model))
         if model.batch_shape():
@@ -68,7 +69,7 @@ class Population:
             if getattr(model, name) is None:
                 raise ValueError(f"{name} needs a value for the population to vary around")
             levels, structure = jax.tree.flatten(getattr(model, name))
-            unit = model.unit(name, task)
+            unit = model.unit(name, task.lead if isinstance(task, Design) else task)
             with np.errstate(divide="ignore", invalid="ignore"):
                 centre = spec.support.to_link(np.reshape(levels, (len(levels), -1)) / unit)
             if not np.isfinite(centre).all():

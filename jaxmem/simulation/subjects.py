@@ -91,7 +91,7 @@ def simulate(
     else:
         check_rows(subjects * len(rows), "Use counts=True or fewer subjects")
     seed = checked_seed(seed)
-    people = population.draw(centre, design.lead, subjects, seed) if population else centre
+    people = population.draw(centre, design, subjects, seed) if population else centre
     values = run(design, people, subjects, seed, counts, batch_size, progress)
     ids = {"subject": np.arange(1, subjects + 1)}
     if counts:

@@ -10,7 +10,7 @@ import numpy as np
 from jax import Array
 from scipy.special import expit
 
-from jaxmem.core import EvidenceModel, Spec, Value
+from jaxmem.core import EvidenceModel, Levels, Spec, Value
 from jaxmem.core.pytree import Frozen
 
 
@@ -25,14 +25,17 @@ class Storage:
     labels: tuple[tuple[Hashable, ...], ...]
 
     def __call__(self, model: EvidenceModel) -> EvidenceModel:
+        self.check(model)
         values: dict[str, Value] = {"criteria": None, "emulators": ()}
-        for name, levels in model.varied().items():
-            if name == "criteria":
-                continue
-            if not model.spec(name).per_item or levels.column not in self.columns:
-                raise ValueError(f"{name} cannot vary by {levels.column!r} within one list")
+        for name, levels in model.with_values(values).varied().items():
             values[name] = jnp.stack([levels[label] for label in self.levels(levels.column)])
         return model.with_values(values)
+
+    def check(self, model: EvidenceModel) -> None:
+        for name, levels in model.varied().items():
+            per_item = model.spec(name).per_item and levels.column in self.columns
+            if name != "criteria" and not per_item:
+                raise ValueError(f"{name} cannot vary by {levels.column!r} within one list")
 
     def levels(self, column: str) -> list[Hashable]:
         return [label[self.columns.index(column)] for label in self.labels]
@@ -54,6 +57,17 @@ class Axes:
     @property
     def specs(self) -> list[Spec]:
         return [spec for spec, _ in _declared(self.held.thawed(), self.names)]
+
+    def aligned(self, model: EvidenceModel) -> EvidenceModel:
+        """The model with the levels of each parameter in this order, where it has the same ones."""
+        given = model.varied()
+        return model.with_values(
+            {
+                name: Levels(given[name].column, {x: given[name][x] for x in levels.labels})
+                for name, levels in self.held.thawed().varied().items()
+                if name in given and set(given[name].labels) == set(levels.labels)
+            }
+        )
 
     def at(self, values: Any) -> EvidenceModel:
         """The model with a natural value on each axis."""

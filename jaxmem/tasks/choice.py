@@ -28,8 +28,9 @@ _FEW = 4
 class ForcedChoice(ListTask):
     """Each trial offers one target among lures, and the one with most evidence is chosen.
 
-    Ties fall at random, and there are no criteria or position biases. In tables, ``correct`` is 0
-    or 1; the pure functions number those responses 1 and 2.
+    Targets and lures meet at random within their classes, and ties fall at random. There are no
+    criteria or position biases. In tables, ``correct`` is 0 or 1; the pure functions number those
+    responses 1 and 2.
 
     Parameters
     ----------

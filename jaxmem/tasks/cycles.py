@@ -116,6 +116,7 @@ class ListTask(Task):
     def learned(
         self, model: EvidenceModel, free: Collection[str], lists: int | None, builder: Builder
     ) -> Emulator:
+        self.memory.check(model)
         kind, work = self.emulator_kind, model.working_set(self)
         return learn(kind, model, self.memory, self.scored, free, lists, work, builder)
 
@@ -132,8 +133,10 @@ class ListTask(Task):
     def _by_evidence(self, model: EvidenceModel) -> Array:
         if self.likelihood(model) != "learned":
             return self.evidence_probabilities(model, None)
-        found = [(e, c) for e in self._own(model) if (c := e.covers(model)) is not False]
-        if not any(is_traced(covered) or covered for _, covered in found):
+        self.memory.check(model)
+        aligned = ((e, e.axes.aligned(model)) for e in self._own(model))
+        found = [(e, own, c) for e, own in aligned if (c := e.covers(own)) is not False]
+        if not any(is_traced(covered) or covered for *_, covered in found):
             raise NotLearnedError(
                 f"{type(model).__name__} needs a learned likelihood for this task, and has none "
                 "that covers these values: pass jm.emulate(model, task), with free= naming every "
@@ -141,8 +144,8 @@ class ListTask(Task):
             )
         # Under jit a value out of range cannot raise, and must not be extrapolated quietly.
         table = jnp.array(jnp.nan)
-        for emulator, covered in found:
-            table = jnp.where(covered, self.evidence_probabilities(model, emulator), table)
+        for emulator, own, covered in found:
+            table = jnp.where(covered, self.evidence_probabilities(own, emulator), table)
         return table
 
     def _own(self, model: EvidenceModel) -> list[Emulator]:
@@ -203,6 +206,11 @@ def labelled(column: str | tuple[str, ...], keys: Collection) -> tuple[tuple[str
 
 def _check_pools(study: StudyList) -> None:
     pools = study.pools()
+    if pools and sum(map(len, pools.values())) < len(study.words):
+        raise ValueError(
+            "only some classes have vectors, so the others would be random and easy to tell from "
+            "them; give every class vectors, those of lures included"
+        )
     for pool, words in pools.items():
         if len(words) > len(pool.values):
             raise ValueError(

@@ -109,6 +109,10 @@ class Design(Pytree):
             [task.probabilities(model.at(labels)) for labels, task, _ in self.blocks()]
         )
 
+    def free_by_default(self, model: Model, vary: Mapping[str, str]) -> set[str]:
+        """The parameters that any of the tasks identifies."""
+        return set().union(*(task.free_by_default(model, vary) for task in self.tasks))
+
     def likelihood(self, model: Model) -> str:
         """The least exact of the tasks' labels."""
         labels = [task.likelihood(model) for task in self.tasks]

@@ -18,7 +18,7 @@ from jaxmem.tasks.axes import Axes, Storage, nodes
 from jaxmem.tasks.building import Arrays, Builder
 from jaxmem.tasks.emulation import GRIDS, ChoiceEmulator, Emulator
 
-_POINTS = 2049
+_POINTS = 2561
 _TOLERANCE = 1e-3
 
 
@@ -36,11 +36,17 @@ class Choices(Trials):
 
     def evidence(self, model: EvidenceModel, key: Array) -> Array:
         """The target's lead over its best lure."""
-        key, for_ties = jax.random.split(key)
+        key, for_choice = jax.random.split(key)
+        for_ties, for_order = secrets(for_choice, 2)
         x = model.evidence(key, self.study).clip(-1e20, 1e20)
         # Ties must fall at random, not as float32 rounds them.
-        x += fine_uniform(secrets(for_ties, 1)[0], x.shape) * (3e-5 * abs(x) + 1e-20)
-        left, leads = dict(zip(self._rows(), self.study.split(x), strict=True)), []
+        x += fine_uniform(for_ties, x.shape) * (3e-5 * abs(x) + 1e-20)
+        parts = self.study.split(x)
+        if len(self.comparisons) > 1 or self.study.is_related:
+            # An item's number can stand for its serial position, or for its category.
+            orders = self.study.split(fine_uniform(for_order, x.shape))
+            parts = [part[jnp.argsort(order)] for part, order in zip(parts, orders, strict=True)]
+        left, leads = dict(zip(self._rows(), parts, strict=True)), []
         for target, lure, size in self.comparisons:
             targets, left[target, True] = jnp.split(left[target, True], [size])
             lures, left[lure, False] = jnp.split(
@@ -51,8 +57,10 @@ class Choices(Trials):
 
     def correct(self, model: EvidenceModel) -> Array:
         """``∫ F_lure^(m − 1) dF_target``, with the ties inside each step of the grid split."""
-        rows, (scale, low, high) = self._rows(), model.evidence_range(self.study)
-        x = scale * np.sinh(np.linspace(np.arcsinh(low / scale), np.arcsinh(high / scale), _POINTS))
+        # Decision noise may be traced, so the grid just leaves room for it.
+        scale, *ends = model.with_values({"noise": None}).evidence_range(self.study)
+        low, high = np.arcsinh(np.array(ends) / scale)
+        rows, x = self._rows(), scale * np.sinh(np.linspace(low - 2, high + 2, _POINTS))
         cdf = model.evidence_cdf(jnp.asarray(np.tile(x, (len(rows), 1))), self.study)
         cdf = jnp.pad(cdf, ((0, 0), (1, 1)), constant_values=(0, 1))
         places, weights = (x[:, None] for x in roots_sh_legendre(-(-self.alternatives // 2)))
