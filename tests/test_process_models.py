@@ -1,3 +1,5 @@
+from functools import partial
+
 import jax
 import numpy as np
 import pandas as pd
@@ -15,7 +17,9 @@ from jaxmem.tasks import Items, Recognition
 from jaxmem.tasks.design import Design
 from tests.oracles import numerical_excess, process_evidence, process_rating_rates
 
-BINOMIAL = jax.jit(draws.binomial, static_argnums=3)
+BINOMIALS = [
+    jax.jit(partial(f, size=20_000)) for f in (draws.heads, partial(draws.binomial, most=400))
+]
 PLAIN = Recognition(24)
 MIXED = Recognition(
     classes={
@@ -199,10 +203,11 @@ def test_bad_input_is_named(build, task, cause):
 
 @given(st.integers(0, 400), st.floats(0, 1))
 def test_binomial_draws_have_its_distribution(trials, rate):
-    drawn = np.asarray(BINOMIAL(np.uint32([trials, 7]), trials, rate, 20_000))
     values = np.arange(-1, trials + 1)
-    below = (drawn <= values[:, None]).mean(1)
-    np.testing.assert_allclose(below, binom.cdf(values, trials, rate), atol=0.015)
+    for draw in BINOMIALS:
+        drawn = np.asarray(draw(np.uint32([trials, 7]), trials, rate))
+        below = (drawn <= values[:, None]).mean(1)
+        np.testing.assert_allclose(below, binom.cdf(values, trials, rate), atol=0.015)
 
 
 def test_normal_draws_are_standard_and_independent():

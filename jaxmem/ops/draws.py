@@ -3,7 +3,8 @@
 Making random bits is most of a simulator's time, so `uniform` and `normal` spend only 16 each.
 """
 
-from functools import cache
+from functools import cache, partial, reduce
+from operator import add
 
 import jax
 import jax.numpy as jnp
@@ -51,16 +52,30 @@ def normal(secret: Array, shape: tuple[int, ...]) -> Array:
     return kept(table.get(mode="promise_in_bounds", wrap_negative_indices=False))
 
 
-def binomial(secret: Array, trials: ArrayLike, rate: ArrayLike, size: int) -> Array:
-    """``size`` counts of successes, by flipping the coins 32 at a time."""
+def binomial(secret: Array, trials: ArrayLike, rate: ArrayLike, size: int, most: int) -> Array:
+    """``size`` counts of successes in at ``most`` this many trials, by inverting their CDF."""
+    trials, rate, width = single(trials), single(rate), min(most + 1, int(5.5 * most**0.5) + 8)
+    first = jnp.maximum(jnp.minimum(jnp.round(trials * rate) - width // 2, trials + 1 - width), 0)
+    counts = first + np.arange(width, dtype=np.float32)
+    ratios = (trials + 1 - counts).clip(0) * rate / (counts.clip(1) * (1 - rate).clip(1e-20))
+    # As a product with a triangle, a running sum is several times as fast on a CPU.
+    running = partial(jnp.matmul, np.tri(width, dtype=np.float32), precision="highest")
+    logs = jnp.where(counts > first, jnp.log(ratios.clip(1e-20)), 0)
+    below, chances = kept(running(jax.nn.softmax(running(logs)))), fine_uniform(secret, (size,))
+    found = reduce(add, (single(chances > below[n]) for n in range(width - 1)), 0 * chances)
+    return jnp.minimum(first + found, trials)
+
+
+def heads(secret: Array, trials: ArrayLike, rate: ArrayLike, size: int) -> Array:
+    """The same by flipping the coins 32 at a time, which is quicker for few trials or counts."""
     total = jnp.asarray(trials).astype(jnp.uint32)
 
-    def add(word: Array, counts: Array) -> Array:
+    def flip(word: Array, counts: Array) -> Array:
         flips = bernoulli_words(secret + word, rate, (size,))
         return counts + count_bits([flips >> (32 - jnp.minimum(total - 32 * word, 32))])
 
     return single(
-        jax.lax.fori_loop(jnp.uint32(0), (total + 31) // 32, add, jnp.zeros(size, jnp.int32))
+        jax.lax.fori_loop(jnp.uint32(0), (total + 31) // 32, flip, jnp.zeros(size, jnp.int32))
     )
 
 

@@ -11,7 +11,7 @@ from jaxmem.core import NON_NEGATIVE, Interval, Prior, StudyList, Value, option,
 from jaxmem.core.checks import whole_number
 from jaxmem.models.matching.base import ContextModel, Landmarks
 from jaxmem.models.matching.lists import encoded, expected, frequency_of, per_class, study_time
-from jaxmem.ops.draws import binomial, fine_uniform, kept, secrets, single
+from jaxmem.ops.draws import fine_uniform, heads, kept, secrets, single
 from jaxmem.ops.sums import inverted
 
 _MOST = 400
@@ -71,7 +71,7 @@ class AttentionLikelihood(ContextModel):
         ):
             n, p, hit, miss = kept(tuple(map(single, kind)))
             whole, chance = jnp.floor(n), fine_uniform(last, (probes.size,))
-            found = binomial(first, whole, p, probes.size)
+            found = heads(first, whole, p, probes.size)
             extra = jnp.where(chance < (n - whole) * p, hit, jnp.where(chance < n - whole, miss, 0))
             ratios.append(found * hit + (whole - found) * miss + extra)
             if self.least_noise is not None:

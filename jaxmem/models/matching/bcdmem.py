@@ -10,7 +10,7 @@ from jaxmem.core import UNIT, Interval, Prior, StudyList, Value, option, param
 from jaxmem.core.checks import whole_number
 from jaxmem.models.matching.base import ContextModel, Landmarks
 from jaxmem.models.matching.lists import encoded, expected, frequency_of, per_class, study_time
-from jaxmem.ops.draws import binomial, kept, secrets, single
+from jaxmem.ops.draws import binomial, heads, kept, secrets, single
 from jaxmem.ops.sums import inverted
 
 _NOISE = Interval(0.001, 0.999)
@@ -71,16 +71,13 @@ class BCDMEM(ContextModel):
     def familiarity(self, key: Array, study: StudyList) -> Array:
         """The order of the bits does not matter, so each kind of place is counted on its own."""
         size, draws = self.features, iter(secrets(key, 2 + 3 * len(study.probes)))
-        on = binomial(next(draws), size, self.sparsity, 1)[0]
-        cued, ratios = binomial(next(draws), on, 1 - self.context_loss, 1)[0], []
+        on = heads(next(draws), size, self.sparsity, 1)[0]
+        cued, ratios = heads(next(draws), on, 1 - self.context_loss, 1)[0], []
         for (p, m, logs), (_, _, probes) in zip(
             kept(self._kinds(study)), study.probes, strict=True
         ):
-            n11, lost, stray = (
-                binomial(next(draws), places, rate, probes)
-                for places, rate in ((cued, m), (on - cued, m), (size - on, p))
-            )
-            n01 = lost + stray
+            n11, lost = (heads(next(draws), places, m, probes) for places in (cued, on - cued))
+            n01 = lost + binomial(next(draws), size - on, p, probes, size)
             counts = size - cued - n01, cued - n11, n01, n11
             ratios.append(sum(n * single(log) for n, log in zip(counts, logs, strict=True)))
         return jnp.concatenate(ratios)
