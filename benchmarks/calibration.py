@@ -16,6 +16,7 @@ PROCESS = [name for name, model in jm.models.ALL.items() if model.likelihood == 
 USUAL = jm.tasks.Recognition(list_length=32, ratings=6, lists=4)
 
 
+MANY_LISTS = jm.tasks.Recognition(list_length=32, lists=16)
 TASKS = {
     "forced choice": jm.tasks.ForcedChoice(32, lists=8),
     "pairs": jm.tasks.PairRecognition(24, lists=8, intact=8, rearranged=8, mixed=8, new=8),
@@ -43,7 +44,7 @@ def by_fitting(names: list[str]) -> None:
         (jm.models.Minerva2(), jm.tasks.Recognition(list_length=8, lists=16)),
         (jm.models.Minerva2(), jm.tasks.Recognition(list_length=32, ratings=2, lists=4)),
         (jm.models.Minerva2(zero_rate=0), USUAL),
-        (jm.models.BCDMEM(), jm.tasks.Recognition(list_length=32, lists=16)),
+        (jm.models.BCDMEM(), MANY_LISTS),
     ]
     for model, task in designs:
         if names and type(model).__name__.lower() not in names:
@@ -64,9 +65,10 @@ def on_other_tasks(names: list[str]) -> None:
 
 def by_sampling(names: list[str]) -> None:
     for name in names or PROCESS:
-        model = jm.models.ALL[name]()
-        study = jm.recover(model, USUAL, method="sample", replicates=200, subjects=10, seed=0)
-        print(f"\n{model}\n{USUAL}\n{scored(study, 200).to_string()}", flush=True)
+        for task in [USUAL, MANY_LISTS] if name == "bcdmem" else [USUAL]:
+            model = jm.models.ALL[name]()
+            study = jm.recover(model, task, method="sample", replicates=200, subjects=10, seed=0)
+            print(f"\n{model}\n{task}\n{scored(study, 200).to_string()}", flush=True)
 
 
 if __name__ == "__main__":
