@@ -1,5 +1,6 @@
 """What a task tells a model about one list: of single words, of pairs, or a running stream."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any, NamedTuple, Self
@@ -25,13 +26,13 @@ type Overlap = tuple[tuple[int, tuple[bool, ...]], ...]
 """The studied items that hold a probe's words: each one's class rank, and which words it holds."""
 
 
-class Trials:
+class Trials(ABC):
     """The scored trials of one list, each of which a model gives one number of evidence."""
 
     @property
+    @abstractmethod
     def probes(self) -> tuple[Probes, ...]:
         """The kinds of trial, in order."""
-        raise NotImplementedError
 
     def evidence(self, model: Any, key: Array) -> Array:
         """Simulate one list."""

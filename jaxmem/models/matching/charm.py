@@ -10,6 +10,7 @@ from jaxmem.core import StudyList, Value
 from jaxmem.core.study import PairList
 from jaxmem.models.matching.base import Landmarks
 from jaxmem.models.matching.episodes import links, rows
+from jaxmem.models.matching.features import PairModel
 from jaxmem.models.matching.traces import association_param
 from jaxmem.models.matching.vectors import CompositeModel, match
 from jaxmem.models.matching.words import unit_scaled
@@ -18,7 +19,7 @@ from jaxmem.ops.quadrature import chi_square_rule
 from jaxmem.ops.sums import inverted
 
 
-class CHARM(CompositeModel):
+class CHARM(CompositeModel, PairModel):
     """CHARM (Eich, 1982, 1985): the sum of the items' autoconvolutions.
 
     An item's N ``features`` are N(0, 1/N), and ``M = Σ A∗A`` with circular convolution. A probe

@@ -1,7 +1,5 @@
 """Anderson's matched filter."""
 
-from typing import ClassVar
-
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -24,8 +22,6 @@ class MatchedFilter(CompositeModel):
     fit: 1 gives the published model. A presentation has fidelity ``1 − (1 − ρ)^seconds``, and its
     noise is N(0, 1/N) in each element.
     """
-
-    stores_pairs: ClassVar[bool] = False
 
     def traces(self, words: Array) -> Array:
         return words * kept(jax.lax.rsqrt((words * words).sum(0)))[None]

@@ -15,8 +15,8 @@ from jaxmem.core.checks import whole_number
 from jaxmem.core.study import BLANK, PairList, Stream
 from jaxmem.models.matching.base import Landmarks
 from jaxmem.models.matching.episodes import links, running, sequence
+from jaxmem.models.matching.features import PairModel
 from jaxmem.models.matching.lists import check_size, encoded, per_class, places, take
-from jaxmem.models.matching.traces import GlobalModel
 from jaxmem.models.matching.vectors import MAX_ELEMENTS
 from jaxmem.ops.bits import count_bits
 from jaxmem.ops.draws import kept, secrets, single, uniform
@@ -25,7 +25,7 @@ from jaxmem.ops.sums import inverted
 _PACKED = 32
 
 
-class MatrixModel(GlobalModel):
+class MatrixModel(PairModel):
     """The Matrix model (Pike, 1984; Humphreys, Bain & Pike, 1989): ``M = Σ x ⊗ a_i``.
 
     Contexts ``x`` and items ``a`` are sparse vectors of 0 and 1. A probe ``a′``, cued with the

@@ -14,8 +14,8 @@ from jaxmem.core.checks import whole_number
 from jaxmem.core.study import Stream
 from jaxmem.models.matching.base import Landmarks
 from jaxmem.models.matching.episodes import sequence
+from jaxmem.models.matching.features import FeatureModel
 from jaxmem.models.matching.lists import check_size, encoded, per_class, places, take
-from jaxmem.models.matching.traces import GlobalModel
 from jaxmem.models.matching.vectors import MAX_ELEMENTS
 from jaxmem.ops.draws import kept, normal, secrets, single, uniform
 from jaxmem.ops.sums import binomial_table, blurred, inverted
@@ -33,7 +33,7 @@ def _rate(default: float, low: float, high: float, symbol: str, meaning: str) ->
     )  # fmt: skip
 
 
-class McClellandChappell(GlobalModel):
+class McClellandChappell(FeatureModel):
     """McClelland and Chappell (1998): a detector for each item, and the best of them decides.
 
     An item makes each of D features typical with probability f. Each presentation or test draws
@@ -54,7 +54,6 @@ class McClellandChappell(GlobalModel):
 
     sensitivity: ClassVar[str] = "learning_rate"
     independent_from: ClassVar[tuple[float, int]] = (16, 50)
-    stores_pairs: ClassVar[bool] = False
     strengthens: ClassVar[bool] = True
 
     learning_rate: Value = param(

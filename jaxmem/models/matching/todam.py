@@ -14,6 +14,7 @@ from jaxmem.core.checks import is_traced, one_of
 from jaxmem.core.study import PairList, Stream
 from jaxmem.models.matching.base import Landmarks
 from jaxmem.models.matching.episodes import links, rows, running, sequence
+from jaxmem.models.matching.features import PairModel
 from jaxmem.models.matching.lists import check_size, encoded, per_class, places, take
 from jaxmem.models.matching.traces import association_param
 from jaxmem.models.matching.vectors import VectorModel, match
@@ -26,7 +27,7 @@ MAX_REPETITIONS = 8
 _POSITIONS = 12
 
 
-class TODAM(VectorModel):
+class TODAM(VectorModel, PairModel):
     """TODAM (Murdock, 1982): one decaying vector that holds the sum of the items.
 
     An item's elements are N(0, 1/N). Each presentation makes ``M ← αM + f``, with ``f`` encoded

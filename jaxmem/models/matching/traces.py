@@ -4,9 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, ClassVar
 
-import jax
 import numpy as np
-from jax import Array
 
 from jaxmem.core import NON_NEGATIVE, UNIT, Items, Prior, StudyList, Value, option, param
 from jaxmem.core.checks import one_of, whole_number
@@ -14,19 +12,11 @@ from jaxmem.core.items import MAX_ITEMS
 from jaxmem.core.study import PairList, Stream
 from jaxmem.models.matching.base import ProcessModel
 from jaxmem.models.matching.lists import study_time
-from jaxmem.models.matching.words import pooled, related
-from jaxmem.ops.draws import kept, secrets
 
 
 class GlobalModel(ProcessModel):
-    """A model whose memory holds a trace of every item, extra-list items included.
+    """A model whose memory holds a trace of every item, extra-list items included."""
 
-    Beside `list_familiarity` it writes `stream_familiarity`, and `pair_familiarity` if it stores
-    pairs. Each takes its vectors from `words`, which looks after categories and the user's own.
-    """
-
-    stores_pairs: ClassVar[bool] = True
-    real_valued: ClassVar[bool] = False
     strengthens: ClassVar[bool] = False
     """Whether the model as published keeps one trace for all of an item's presentations."""
     independent_from: ClassVar[tuple[float, int]] = (np.inf, 0)
@@ -44,53 +34,9 @@ class GlobalModel(ProcessModel):
         whole_number("background", self.background, 0, MAX_ITEMS)
         one_of("repeats", self.repeats, ("separate", "strengthened"))
 
-    def list_familiarity(self, key: Array, study: StudyList) -> Array:
-        raise NotImplementedError
-
-    def pair_familiarity(self, key: Array, study: PairList) -> Array:
-        raise NotImplementedError
-
-    def stream_familiarity(self, key: Array, study: Stream) -> Array:
-        raise NotImplementedError
-
-    def draw_words(self, secret: Array, classes: np.ndarray, study: StudyList) -> Array:
-        """``[features, words]``: a fresh random vector for a word of each of these classes."""
-        raise NotImplementedError
-
-    def adopt(self, vectors: np.ndarray) -> np.ndarray:
-        """The user's ``[words, features]`` as `draw_words` would give them, or a ValueError."""
-        raise NotImplementedError
-
-    def familiarity(self, key: Array, study: StudyList) -> Array:
-        if isinstance(study, PairList):
-            return self.pair_familiarity(key, study)
-        if not isinstance(study, Stream):
-            return self.list_familiarity(key, study)
-        self.check_repeats(study)
-        return self.stream_familiarity(key, study)
-
     def check_repeats(self, study: StudyList) -> None:
         if isinstance(study, Stream) and self.is_separate == self.strengthens:
             raise ValueError(f"continuous recognition does not take repeats={self.repeats!r} here")
-
-    def words(self, secret: Array, study: StudyList) -> Array:
-        """``[features, words]`` for one list."""
-        if not study.is_related:
-            return self.draw_words(secret, study.words, study)
-        size = vars(self)["features"]
-        for pool in study.pools():
-            if (given := pool.values.shape[1]) != size:
-                raise ValueError(
-                    f"the vectors have {given} features and the model {size}; pass features={given}"
-                )
-        keys = jax.random.split(jax.random.wrap_key_data(secret, impl="threefry2x32"), 3)
-        words = self.draw_words(secrets(keys[0], 1)[0], study.words, study)
-
-        def draw(secret: Array, classes: np.ndarray) -> Array:
-            return self.draw_words(secret, classes, study)
-
-        words = related(keys[1], words, study, self.similarity, draw, self.real_valued)
-        return kept(pooled(keys[2], words, study, self.adopt))
 
     @property
     def is_separate(self) -> bool:
@@ -102,7 +48,7 @@ class GlobalModel(ProcessModel):
         return study.with_background(self.background) if self.background else study
 
     def can_store(self, study: StudyList) -> bool:
-        return self.stores_pairs or not isinstance(study, PairList)
+        return True
 
     def has_cdf(self, study: StudyList) -> bool:
         # Separate traces of one word are alike, which these models' transforms cannot allow for.

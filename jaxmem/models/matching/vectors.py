@@ -11,8 +11,8 @@ from jaxmem.core import UNIT, Prior, StudyList, Value, option, param
 from jaxmem.core.checks import whole_number
 from jaxmem.core.study import Stream
 from jaxmem.models.matching.episodes import running, sequence
+from jaxmem.models.matching.features import FeatureModel
 from jaxmem.models.matching.lists import check_size, encoded, per_class, places, take
-from jaxmem.models.matching.traces import GlobalModel
 from jaxmem.models.matching.words import unit_scaled
 from jaxmem.ops.draws import normal, secrets, single
 
@@ -25,7 +25,7 @@ def match(items: Array, memory: Array) -> Array:
     return (items * memory[:, None]).sum(0)
 
 
-class VectorModel(GlobalModel):
+class VectorModel(FeatureModel):
     """A model of real vectors. They are held at √N times their size, so elements are N(0, 1)."""
 
     real_valued: ClassVar[bool] = True

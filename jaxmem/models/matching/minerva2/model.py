@@ -13,11 +13,11 @@ from jaxmem.core import UNIT, Prior, StudyList, Value, option, param
 from jaxmem.core.checks import whole_number
 from jaxmem.core.study import BLANK, PairList, Stream
 from jaxmem.models.matching.base import Landmarks
+from jaxmem.models.matching.features import PairModel
 from jaxmem.models.matching.lists import encoded, per_class
 from jaxmem.models.matching.minerva2 import pairs, simulator
 from jaxmem.models.matching.minerva2.distribution import intensity_cdf
 from jaxmem.models.matching.minerva2.moments import PLAUSIBLE, Memory
-from jaxmem.models.matching.traces import GlobalModel
 from jaxmem.models.matching.words import unit_scaled
 from jaxmem.ops.draws import secrets, single, uniform
 
@@ -26,7 +26,7 @@ _TABULATED = (0.01, 1.0)
 _RATES = np.linspace(0.05, 0.95, 19)
 
 
-class Minerva2(GlobalModel):
+class Minerva2(PairModel):
     """MINERVA 2 (Hintzman, 1984, 1988): a trace for every presentation, matched in parallel.
 
     Items are random vectors of −1, 0 and +1. A trace keeps each feature with probability L and

@@ -11,11 +11,11 @@ from jaxmem.core import UNIT, Interval, Prior, StudyList, Value, option, param
 from jaxmem.core.checks import whole_number
 from jaxmem.core.study import PairList, Stream
 from jaxmem.models.matching.base import Landmarks, LikelihoodRatioModel
+from jaxmem.models.matching.features import PairModel
 from jaxmem.models.matching.lists import encoded, frequency_of, per_class, study_time
 from jaxmem.models.matching.rem import simulator
 from jaxmem.models.matching.rem.distribution import RATES, log_odds_cdf
 from jaxmem.models.matching.rem.simulator import CEILING, Process, trace_odds
-from jaxmem.models.matching.traces import GlobalModel
 from jaxmem.ops.draws import secrets, single, uniform
 from jaxmem.ops.sums import blurred
 
@@ -29,7 +29,7 @@ def _geometric(default: float, symbol: str, meaning: str, low: float, high: floa
     )  # fmt: skip
 
 
-class REM(GlobalModel, LikelihoodRatioModel):
+class REM(PairModel, LikelihoodRatioModel):
     """REM.1 (Shiffrin & Steyvers, 1997): the mean likelihood ratio of the traces.
 
     Features are 1, 2, ... with probability ``q(v) = g(1 − g)^(v − 1)``. Each attempt fills a
