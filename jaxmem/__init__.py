@@ -2,12 +2,14 @@
 
 # Names load on first use, so that `jaxmem --help` need not wait for JAX or pandas.
 lazy from jaxmem import analysis, core, models, ops, plot, tasks, testing
-lazy from jaxmem.core import Levels, Model, Prior, option, param
+lazy from jaxmem.core import Levels, Model, NumPySimulator, Prior, Simulator, option, param
 lazy from jaxmem.inference.comparison import compare
 lazy from jaxmem.inference.description import parameters
+lazy from jaxmem.inference.distribution import Responses, counts
 lazy from jaxmem.inference.emulating import emulate
 lazy from jaxmem.inference.fitting import Fit, fit
 lazy from jaxmem.inference.sampling import sample
+lazy from jaxmem.inference.storage import load, save
 lazy from jaxmem.io import read
 lazy from jaxmem.models.matching import minerva2
 lazy from jaxmem.recovery import Recovery, recover
@@ -16,7 +18,8 @@ lazy from jaxmem.simulation import Population, predict, simulate
 __version__ = "0.1.0"
 
 __all__ = [
-    "Fit", "Levels", "Model", "Population", "Prior", "Recovery", "analysis", "compare", "core",
-    "emulate", "fit", "minerva2", "models", "ops", "option", "param", "parameters", "plot",
-    "predict", "read", "recover", "sample", "simulate", "tasks", "testing",
+    "Fit", "Levels", "Model", "NumPySimulator", "Population", "Prior", "Recovery", "Responses",
+    "Simulator", "analysis", "compare", "core", "counts", "emulate", "fit", "load", "minerva2",
+    "models", "ops", "option", "param", "parameters", "plot", "predict", "read", "recover",
+    "sample", "save", "simulate", "tasks", "testing",
 ]  # fmt: skip

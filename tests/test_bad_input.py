@@ -79,7 +79,7 @@ def test_bad_data(people, task, verb, spoil, cause):
         (UVSD(), {"fixed": ["mu", "sigma", "criteria"]}, "nothing to estimate"),
         (UVSD(), {"free": "slope"}, "no parameter 'slope'"),
         (UVSD(), {"vary": {"mu": "dose"}}, "no column 'dose'"),
-        (UVSD(), {"vary": {"mu": ["a", "b"]}}, "one column"),
+        (UVSD(), {"vary": {"mu": 3}}, "one column"),
     ],
 )
 def test_bad_descriptions(people, model, options, cause):

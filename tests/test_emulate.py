@@ -105,24 +105,12 @@ def test_intervals_cover(model, task):
     assert study.summary()["coverage"].between(0.82, 0.97).all()
 
 
-@pytest.mark.parametrize(
-    ("free", "cause"),
-    [
-        (["copy_accuracy", "base_rate", "high_rate"], "allows 3 free values"),
-        (["noise"], "'noise' declares no range"),
-    ],
-)
-def test_what_cannot_be_learned_is_named(free, cause):
-    with pytest.raises(ValueError, match=cause):
-        jm.emulate(models.REM(noise=0.1, criteria=range(5)), Recognition(), free=free)
-
-
 def test_the_disk_keeps_each_models_own_result(tmp_path, monkeypatch):
     monkeypatch.setenv("JAXMEM_CACHE_DIR", str(tmp_path / "cache"))
     built = iter(range(9))
 
-    def stored(model, key=()):
-        return int(Workshop().stored(model, key, lambda: {"n": np.array(next(built))})["n"])
+    def stored(model, key=(), probe=None):
+        return int(Workshop().stored(model, key, lambda: {"n": np.array(next(built))}, probe)["n"])
 
     plain, near = models.REM(), models.REM(copy_accuracy=0.7 + 1e-9)
     found = [stored(plain), stored(near), stored(models.REM(features=21)), stored(plain, ("b",))]
@@ -134,7 +122,10 @@ def test_the_disk_keeps_each_models_own_result(tmp_path, monkeypatch):
     class Mine(models.REM):
         pass
 
-    assert [stored(Mine()), stored(Mine())] == [5, 6]
+    def draw(scale):
+        return lambda key: scale * jax.random.normal(key)
+
+    assert [stored(Mine(), probe=draw(scale)) for scale in (1.0, 1.0, 1.001)] == [5, 5, 6]
 
 
 @given(st.floats(0, 1), st.floats(0, 1))

@@ -75,7 +75,7 @@ def test_process_models_match_numpy(model, task, label, x64):
     assert task.likelihood(model) == label
     fitted = task.accelerated(model, {model.sensitivity})
     assert fitted is not task
-    found = [np.asarray(fitted.probabilities(model))[:, 1]]
+    found = [np.asarray(fitted.given(model))[:, 1]]
     found += [correct(model, task)] if label == "numerical" else []
     assert (abs(np.array(found) - expected) < 4 * errors + 0.002).all()
 

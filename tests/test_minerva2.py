@@ -71,7 +71,7 @@ def test_the_table_that_fits_read_matches_the_transform(task, x64):
     model = task.bind(Minerva2())
     table = task.accelerated(model, {"learning_rate"})
     assert table is not task
-    direct, read = jax.jit(task.probabilities), jax.jit(table.probabilities)
+    direct, read = jax.jit(task.probabilities), jax.jit(table.given)
     for rate in np.linspace(0.03, 1, 23):
         point = model.replace(learning_rate=rate)
         np.testing.assert_allclose(read(point), direct(point), atol=5e-4)

@@ -180,7 +180,7 @@ def test_a_table_follows_evidence_that_lies_far_from_the_defaults(x64):
     task = Recognition(32, 4)
     table = task.accelerated(model, {"self_strength"})
     assert table is not task
-    np.testing.assert_allclose(table.probabilities(model), task.probabilities(model), atol=1e-3)
+    np.testing.assert_allclose(table.given(model), task.probabilities(model), atol=1e-3)
 
 
 @pytest.mark.parametrize(
@@ -234,5 +234,5 @@ def test_a_table_over_two_rates_is_accurate_between_its_nodes(model, x64):
     points = [bound.replace(**{name: jm.Levels("item_class", {1: a, 3: b})}) for a, b in rates]
     table = task.accelerated(points[0], {name})
     assert table is not task
-    read, direct = jax.jit(table.probabilities), jax.jit(task.probabilities)
+    read, direct = jax.jit(table.given), jax.jit(task.probabilities)
     assert max(abs(read(point) - direct(point)).max() for point in points) < 0.002

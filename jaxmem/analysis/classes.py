@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from jaxmem.core.checks import listed
-from jaxmem.inference.problem import Names
+from jaxmem.inference.roles import Names
 from jaxmem.io import columns
 from jaxmem.io.tally import names, tally
 from jaxmem.models import UVSD

@@ -9,7 +9,7 @@ from scipy.special import ndtr
 from jaxmem.analysis.classes import Classes
 from jaxmem.analysis.rates import Correction, is_extreme, normal_scores, proportions
 from jaxmem.core.checks import whole_number
-from jaxmem.inference.problem import Names
+from jaxmem.inference.roles import Names
 from jaxmem.io import columns
 
 MAX_ALTERNATIVES = 10_000

@@ -12,6 +12,7 @@ from scipy.linalg import null_space
 
 from jaxmem.inference.fitting import Fit
 from jaxmem.inference.problem import Problem
+from jaxmem.inference.uncertainty import excess
 
 _RANK = 1e-8
 
@@ -25,29 +26,17 @@ def residual_traces(
     """
     problem, counts = fit.problem, fit.tally.counts[kept]
     traces = np.ones((3, len(kept)))
-    blocks = [
-        (labels, dependence, rows)
-        for labels, task, rows in problem.design.blocks()
-        if (dependence := task.dependence(problem.model))
-    ]
-    if not blocks or not kept.any():
+    if not problem.dependences() or not kept.any():
         return traces
     layout, probabilities, live = problem.layout, probabilities[kept], ~void[kept]
-    natural = fit.table[layout.names].to_numpy()[kept]
-    natural = np.where(np.isnan(natural), problem.guess(counts), natural)
+    natural = fit.natural[kept]
     own = ~layout.per_value([entry.shared for entry in layout.entries])
     trials = counts.sum(-1, keepdims=True)
     slopes = np.asarray(_slopes(problem, natural))[..., own] * trials[..., None]
     roots = np.sqrt(np.where(live, trials * probabilities, 0))
     projections = np.stack(list(map(_projection, roots, slopes, strict=True)))
     scores = projections.reshape(*counts.shape, -1) / np.where(live, roots, np.inf)[..., None]
-    model = layout.build(problem.model, natural, idle=True).broadcast(len(counts))
-    covariance = projections + sum(
-        dependence.excess(
-            model.at(labels), probabilities[:, rows], counts[:, rows], scores[:, rows]
-        )
-        for labels, dependence, rows in blocks
-    )
+    covariance = projections + excess(problem, natural, probabilities, counts, scores)
     traces[:2, kept] = np.einsum("ngii->ng", [projections, covariance])
     traces[2, kept] = (covariance**2).sum((1, 2))
     return traces

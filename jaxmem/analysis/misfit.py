@@ -8,7 +8,7 @@ from scipy.special import chdtrc
 
 from jaxmem.analysis.classes import beside
 from jaxmem.analysis.inflation import residual_traces
-from jaxmem.inference.fitting import Fit
+from jaxmem.inference.fitting import Fit, check_is_fit
 from jaxmem.runtime import verb
 
 _SPARSE = 5
@@ -49,9 +49,12 @@ def chi_square(fit: Fit) -> ChiSquare:
     Where a model makes the trials of a list dependent, ``p`` comes from the scaled chi-square
     distribution that has the mean and variance which X² then has.
     """
-    if not isinstance(fit, Fit):
-        raise TypeError(f"chi_square takes the result of jm.fit, got {type(fit).__name__}")
-    counts, kept = fit.tally.counts, (fit.table["outcome"] != "failed").to_numpy()
+    check_is_fit("chi_square", fit)
+    if fit.problem.slots > 1 or fit.tally.design.lead.is_sequence:
+        raise ValueError(
+            "X² needs a table of counts, but here trials differ; see jm.analysis.bootstrap"
+        )
+    counts, kept = fit.tally.counts, fit.kept
     tested, probabilities = counts.any(-1), np.zeros_like(counts)
     probabilities[tested] = fit.predict()["probability"].to_numpy().reshape(-1, counts.shape[-1])
     expected = counts.sum(-1, keepdims=True) * probabilities
@@ -81,7 +84,7 @@ def _cells_and_parameters(
     for entry in fit.problem.layout.entries:
         rows, size = list(entry.rows), np.full(len(void), entry.stop - entry.start)
         informed = tested[:, rows].any(1)
-        if entry.support.vector:
+        if entry.support.vector and not entry.is_term:
             closed = (void | ~tested[..., None])[:, rows].all(1)
             closed = np.broadcast_to(closed.all(0), closed.shape) if entry.shared else closed
             cells[:, rows] |= tested[:, rows, None] & ~closed[:, None]
@@ -90,7 +93,9 @@ def _cells_and_parameters(
             shared += int(size[0] * informed.any())
         else:
             own += size * informed
-    return cells, own, shared
+    # A formula can give a shared coordinate several effects.
+    layout = fit.problem.layout
+    return cells, own, shared + int(layout.joint.sum() - layout.shared.sum())
 
 
 def _test(x2: np.ndarray, df: np.ndarray | int, traces: np.ndarray) -> dict[str, np.ndarray]:

@@ -8,7 +8,7 @@ from scipy.special import ndtri
 
 from jaxmem.analysis.classes import Classes
 from jaxmem.core.checks import whole_number
-from jaxmem.inference.problem import Names
+from jaxmem.inference.roles import Names
 
 type Correction = Literal["half", "loglinear"] | None
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from jaxmem.analysis.classes import Classes
 from jaxmem.analysis.rates import normal_scores, proportions
-from jaxmem.inference.problem import Names
+from jaxmem.inference.roles import Names
 
 _ROUNDING = 1e-9
 

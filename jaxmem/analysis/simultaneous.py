@@ -14,7 +14,7 @@ from jaxmem.analysis.misfit import ChiSquare, chi_square
 from jaxmem.analysis.shape import Curvature, regress
 from jaxmem.core.checks import listed
 from jaxmem.inference.fitting import Fit, fit
-from jaxmem.inference.problem import Names
+from jaxmem.inference.roles import Names
 from jaxmem.io.tally import names
 from jaxmem.models import UVSD
 from jaxmem.tasks import Items, Recognition

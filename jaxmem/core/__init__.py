@@ -4,6 +4,7 @@ from jaxmem.core.capabilities import EvidenceModel, RatingModel
 from jaxmem.core.items import Items
 from jaxmem.core.model import Model
 from jaxmem.core.parameter import Levels, Prior, Spec, Value, option, param
+from jaxmem.core.simulator import NumPySimulator, Simulator
 from jaxmem.core.study import StudyList
 from jaxmem.core.supports import (
     CRITERIA,
@@ -18,6 +19,6 @@ from jaxmem.core.supports import (
 
 __all__ = [
     "CRITERIA", "NON_NEGATIVE", "POSITIVE", "REAL", "SIMPLEX", "UNIT", "EvidenceModel",
-    "Interval", "Items", "Levels", "Model", "Prior", "RatingModel", "Spec",
-    "StudyList", "Support", "Value", "option", "param",
+    "Interval", "Items", "Levels", "Model", "NumPySimulator", "Prior", "RatingModel", "Simulator",
+    "Spec", "StudyList", "Support", "Value", "option", "param",
 ]  # fmt: skip

@@ -3,7 +3,6 @@
 from abc import abstractmethod
 from typing import Any, ClassVar
 
-import equinox as eqx
 import numpy as np
 from jax import Array
 
@@ -61,8 +60,6 @@ class EvidenceModel(Recognizer):
     """The polynomials it takes to describe how a list moves the ranks of its probes' evidence."""
 
     criteria: Value = criteria_param()
-    emulators: tuple = eqx.field(default=(), static=True, kw_only=True, repr=False)
-    """The learned likelihoods that `jaxmem.emulate` has given it."""
 
     @abstractmethod
     def evidence(self, key: Array, study: StudyList) -> Array:

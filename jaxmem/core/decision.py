@@ -6,6 +6,8 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
+from jaxmem.ops.draws import kept
+
 FLOOR = 1e-12
 """The least probability that a numerical likelihood gives a rating of non-zero width."""
 
@@ -29,14 +31,14 @@ def normal_ratings(criteria: ArrayLike, mean: ArrayLike = 0.0, sd: ArrayLike = 1
     upper = jnp.where(infinite, criteria > 0, z > 0)
     tail = jax.lax.erfc(jnp.where(upper, z, -z) * 0.5**0.5) / 2
     # The CDF is upper + signed; differencing the two parts separately avoids 1 − (1 − tail).
-    signed = jnp.where(infinite, 0, jnp.where(upper, -tail, tail))
+    signed = kept(jnp.where(infinite, 0, jnp.where(upper, -tail, tail)))
     steps = jnp.diff(upper.astype(z.dtype), prepend=0, append=1)
     return steps + jnp.diff(signed, prepend=0, append=0)
 
 
 def cdf_ratings(cdf: Array, criteria: Array) -> Array:
     """Rating probabilities ``[..., ratings]`` from a numerical CDF at ``criteria[..., k]``."""
-    cdf = jnp.where(jnp.isinf(criteria), criteria > 0, cdf)
+    cdf = kept(jnp.where(jnp.isinf(criteria), criteria > 0, cdf))
     mass = jnp.diff(cdf, prepend=0, append=1)
     edges = jnp.full_like(criteria[..., :1], jnp.inf)
     wide = jnp.concatenate([criteria, edges], -1) > jnp.concatenate([-edges, criteria], -1)

@@ -5,11 +5,12 @@ from dataclasses import fields, replace
 from functools import cache, partial
 from typing import Any, ClassVar, Self
 
+import equinox as eqx
 import jax
 import numpy as np
 
 from jaxmem.core.checks import is_traced, listed
-from jaxmem.core.parameter import Levels, Spec, Value, show
+from jaxmem.core.parameter import Levels, Spec, Value, level_of, packed, show
 from jaxmem.core.pytree import Pytree
 
 
@@ -24,6 +25,9 @@ class Model(Pytree):
 
     lightness: ClassVar[int] = 1
     """How many times the usual batch of simulated trials fits in a CPU's cache."""
+
+    emulators: tuple = eqx.field(default=(), static=True, kw_only=True, repr=False)
+    """The learned likelihoods that `jaxmem.emulate` has given it."""
 
     def __check_init__(self) -> None:
         self.validate()
@@ -79,15 +83,15 @@ class Model(Pytree):
         """The model on trials with these column values, taking the matching level of each."""
         chosen = {}
         for name, levels in self.varied().items():
-            if levels.column not in labels:
+            if labels.keys().isdisjoint(levels.columns):
                 continue
-            label = labels[levels.column]
-            idle = any(
-                labels.get(column, only) != only for column, only in self.applies(name).items()
-            )
-            if label in levels.labels or not idle:
-                chosen[name] = levels[label]
-            else:
+            chosen[name] = levels.within(labels)
+            if chosen[name] is None:
+                applies = self.applies(name).items()
+                if all(labels.get(column, only) == only for column, only in applies):
+                    levels.check(
+                        level_of(packed([c for c in levels.columns if c in labels]), labels)
+                    )
                 chosen[name] = levels.values[0]
         return self.with_values(chosen)
 

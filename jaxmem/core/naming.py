@@ -10,10 +10,14 @@ from jaxmem.core.parameter import Levels, Value
 
 def value_names(name: str, length: int | None, level: Hashable = None) -> list[str]:
     """``mu``, ``mu[strong]``, or for a vector ``criteria_1``, ``criteria_2`` and so on."""
-    suffix = "" if level is None else f"[{level}]"
+    suffix = "" if level is None else f"[{level_name(level)}]"
     if length is None:
         return [name + suffix]
     return [f"{name}_{i + 1}{suffix}" for i in range(length)]
+
+
+def level_name(level: Hashable) -> str:
+    return ", ".join(map(str, level)) if isinstance(level, tuple) else str(level)
 
 
 def by_level(value: Value) -> dict[Hashable, Value]:

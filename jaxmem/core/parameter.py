@@ -1,6 +1,6 @@
 """Declaring a model's parameters and options."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import isfinite
 from typing import Any
@@ -15,6 +15,9 @@ from jaxmem.core.supports import Support
 type Value = Any
 """A parameter's value: a number, an array, `Levels`, or None where the task decides."""
 
+type Column = str | tuple[str, ...]
+"""One column, or several whose levels are tuples."""
+
 
 @dataclass(frozen=True)
 class Prior:
@@ -28,14 +31,22 @@ class Prior:
         The prior SD of the group's location, on the link scale.
     spread
         The scale of the half-normal prior on the SD between subjects, on the link scale.
+    effect
+        In a formula, the prior SD of the difference between two conditions, or of the change
+        over two SDs of a covariate. By default it is ``sd``.
+    item_spread
+        As ``spread``, for the SD between items. By default it is ``spread``.
     """
 
     median: float | tuple[float, ...] | None = None
     sd: Value = None
     spread: Value = None
+    effect: Value = None
+    item_spread: Value = None
 
     def __post_init__(self) -> None:
-        if not all(x is None or (isfinite(x) and x > 0) for x in (self.sd, self.spread)):
+        widths = self.sd, self.spread, self.effect, self.item_spread
+        if not all(x is None or (isfinite(x) and x > 0) for x in widths):
             raise ValueError(f"a prior's sd and spread must be positive, got {self}")
         if np.ndim(self.median):  # type: ignore[arg-type]
             object.__setattr__(self, "median", tuple(np.asarray(self.median).tolist()))
@@ -48,19 +59,25 @@ class Prior:
 class Levels(eqx.Module):
     """A parameter that takes a value for each level of a column.
 
+    With a tuple of columns, each level is a tuple.
+
     Examples
     --------
     >>> float(Levels("strength", {"weak": 1.0, "strong": 2.0})["strong"])
     2.0
     """
 
-    column: str = eqx.field(static=True)
+    column: Column = eqx.field(static=True)
     labels: tuple[Hashable, ...] = eqx.field(static=True)
     values: tuple[Value, ...]
 
-    def __init__(self, column: str, values: Mapping[Any, Value]) -> None:
+    def __init__(self, column: Column, values: Mapping[Any, Value]) -> None:
         if not values:
             raise ValueError(f"Levels of {column!r} needs at least one level")
+        if not isinstance(column, str):
+            column = tuple(column)
+            if len(column) < 2 or any(np.shape(label) != (len(column),) for label in values):
+                raise ValueError(f"Levels of {column!r} needs a tuple of labels for each value")
         self.column = column
         self.labels = tuple(values)
         self.values = tuple(as_value(value) for value in values.values())
@@ -68,6 +85,24 @@ class Levels(eqx.Module):
     def __getitem__(self, label: Hashable) -> Value:
         self.check(label)
         return self.values[self.labels.index(label)]
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return columns_of(self.column)
+
+    def rows(self) -> list[dict[str, Hashable]]:
+        """The column values of each level."""
+        return [row_of(self.column, label) for label in self.labels]
+
+    def within(self, row: Mapping[str, Hashable]) -> Value:
+        """What is left to vary on trials with these column values; None if no level has them."""
+        rest = packed([column for column in self.columns if column not in row])
+        found = {
+            level_of(rest, own): value
+            for own, value in zip(self.rows(), self.values, strict=True)
+            if all(row.get(column, label) == label for column, label in own.items())
+        }
+        return found.get(None) if rest is None or not found else Levels(rest, found)
 
     def check(self, label: Hashable) -> None:
         if label not in self.labels:
@@ -130,7 +165,7 @@ def param(
     per_item
         Whether the model accepts a value for each item class of a list.
     tabulated
-        The range over which fitting may tabulate a numerical likelihood, and then searches.
+        The range over which a likelihood may be tabulated or learned, and fits then search.
     """
     prior = (prior or Prior()).over(Prior(sd=1.0, spread=0.5))
     spec = Spec(
@@ -143,6 +178,28 @@ def param(
 def option(default: Any) -> Any:
     """Declare a static option of a `Model`, such as a size. Changing it recompiles."""
     return eqx.field(default=default, static=True, kw_only=True)
+
+
+def columns_of(column: Column | None) -> tuple[str, ...]:
+    return () if column is None else (column,) if isinstance(column, str) else column
+
+
+def packed(columns: Sequence[str]) -> Column | None:
+    """The inverse of `columns_of`."""
+    return tuple(columns) if len(columns) > 1 else next(iter(columns), None)
+
+
+def level_of(column: Column | None, row: Mapping[str, Hashable]) -> Hashable:
+    """A row's level of one column or several, or None of none."""
+    if isinstance(column, tuple):
+        return tuple(row[name] for name in column)
+    return None if column is None else row[column]
+
+
+def row_of(column: Column | None, level: Any) -> dict[str, Hashable]:
+    """The inverse of `level_of`."""
+    labels = level if isinstance(column, tuple) else (level,)
+    return dict(zip(columns_of(column), labels, strict=False))
 
 
 def as_value(value: Value) -> Value:

@@ -6,6 +6,7 @@ act on the last axis (of length 1 for a scalar), of NumPy and JAX arrays alike.
 """
 
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any, ClassVar
 
 import numpy as np
@@ -194,10 +195,10 @@ class Criteria(Support):
 
     def from_link(self, link: Any) -> Any:
         xp, middle = _xp(link), link.shape[-1] // 2
-        anchor = link[..., middle : middle + 1]
-        below = xp.cumsum(xp.exp(link[..., :middle])[..., ::-1], axis=-1)[..., ::-1]
-        above = xp.cumsum(xp.exp(link[..., middle + 1 :]), axis=-1)
-        return xp.concatenate([anchor - below, anchor, anchor + above], axis=-1)
+        parts = xp.unstack(link, axis=-1)
+        below = accumulate(parts[middle::-1], lambda total, gap: total - xp.exp(gap))
+        above = accumulate(parts[middle:], lambda total, gap: total + xp.exp(gap))
+        return xp.stack([*list(below)[:0:-1], *above], axis=-1)
 
     def closing(self, unused: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """What it takes to give no width to the ratings ``unused[groups, ratings]``.
@@ -216,7 +217,36 @@ class Criteria(Support):
         return edge
 
 
+class Coefficients(Support):
+    """A regression weight for each link coordinate of a vector."""
+
+    vector = True
+
+
+class Linked(Support):
+    """Another support, searched on its link scale between two corners."""
+
+    def __init__(self, base: Support, low: np.ndarray, high: np.ndarray) -> None:
+        corners = tuple(low.tolist()), tuple(high.tolist())
+        borrowed = "vector", "limits", "to_link", "from_link", "is_vague", "interval", "length"
+        vars(self).update(
+            {name: getattr(base, name) for name in borrowed},
+            to_working=base.to_link, from_working=base.from_link, key=(base, corners),
+        )  # fmt: skip
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Linked) and vars(self)["key"] == vars(other)["key"]
+
+    def __hash__(self) -> int:
+        return hash(vars(self)["key"])
+
+    def box(self, length: int) -> tuple[np.ndarray, np.ndarray]:
+        low, high = np.array(vars(self)["key"][1])
+        return low, high
+
+
 REAL = Support()
+COEFFICIENTS = Coefficients()
 NON_NEGATIVE = NonNegative()
 POSITIVE = Positive()
 UNIT = Unit()

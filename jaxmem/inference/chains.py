@@ -1,4 +1,4 @@
-"""Running NumPyro's NUTS in short compiled stretches, with a thread for each chain.
+"""Running chains: a thread for each on a CPU, and all as one vector on a GPU.
 
 The data are arguments of the compiled code, so another data set of the same shape reuses it.
 """
@@ -11,91 +11,98 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
-from numpyro.infer import NUTS
 
+from jaxmem.inference import nuts
 from jaxmem.inference.hierarchy import Hierarchy, Point
-from jaxmem.inference.priors import Priors
+from jaxmem.inference.observed import Observed
 from jaxmem.inference.problem import Problem
 from jaxmem.inference.schedule import Schedule
-from jaxmem.runtime import cpu_if, in_parallel
+from jaxmem.runtime import cpu_if, in_parallel, on_cpu
+lazy from jaxmem.inference import variational
 
 MAX_NUMBERS = 10**9
-_STRETCH = 25
-_GPU_CELLS = 2**12
-_ACCEPTANCE = 0.85
-_potential = jax.jit(Hierarchy.potential)
+_STRETCH = 50
+_GPU_CELLS = 2**14
 
 
 class Draws(NamedTuple):
     """Link-scale values and the sampler's statistics, each ``[chains, draws, ...]``."""
 
-    loc: np.ndarray
-    scale: np.ndarray
-    links: np.ndarray
+    point: Point
     stats: dict[str, np.ndarray]
 
 
-def run_chains(
-    problem: Problem, counts: np.ndarray, priors: Priors, schedule: Schedule, key: Array,
-    advance: Callable[[int], None],
-) -> Draws:  # fmt: skip
-    """Draw from the posterior. ``links`` is ``[chains, draws, groups, size]``."""
-    with cpu_if(counts.size < _GPU_CELLS and not problem.is_costly):
-        return _run(Hierarchy.of(problem, counts, priors), schedule, key, advance)
+def device_for(problem: Problem, observed: Observed) -> Any:
+    """Where a posterior of this size is quickest."""
+    return cpu_if(observed.counts.size < _GPU_CELLS and not problem.is_costly)
 
 
-def _run(
-    hierarchy: Hierarchy, schedule: Schedule, key: Array, advance: Callable[[int], None]
-) -> Draws:
-    warmup, total = schedule.warmup, schedule.warmup + schedule.draws
-    if (numbers := schedule.chains * schedule.draws * hierarchy.size) > MAX_NUMBERS:
+def check_size(problem: Problem, observed: Observed, schedule: Schedule, pointwise: bool) -> None:
+    each = len(observed.counts) * problem.layout.size + pointwise * np.count_nonzero(
+        observed.counts
+    )
+    if (numbers := schedule.chains * schedule.draws * each) > MAX_NUMBERS:
         raise ValueError(
             f"the posterior would hold {numbers:,} numbers; the limit is {MAX_NUMBERS:,}. "
-            "Use fewer draws"
+            f"Use fewer draws{', or pointwise=False' if pointwise else ''}"
         )
 
-    def chain(number: int) -> Any:
-        state, kept = _start(jax.random.fold_in(key, number), hierarchy.size, warmup), []
-        for done in range(0, total, _STRETCH):
-            state, drawn = _stretch(hierarchy, state, warmup)
-            wanted = slice(max(warmup - done, 0), total - done)
-            kept.append(jax.tree.map(lambda x, part=wanted: np.asarray(x)[part].copy(), drawn))
-            advance(min(_STRETCH, total - done))
-        return jax.tree.map(lambda *parts: np.concatenate(parts), *kept)
 
-    chains = in_parallel(chain, range(schedule.chains))
-    point, stats = jax.tree.map(lambda *parts: np.stack(parts), *chains)
-    return Draws(point.loc, point.scale, point.links.mT, stats)
+def run_chains(
+    hierarchy: Hierarchy, schedule: Schedule, key: Array, advance: Callable[[int], None]
+) -> Draws:
+    warmup, total, together = schedule.warmup, schedule.warmup + schedule.draws, not on_cpu()
+    first = np.arange(schedule.chains, dtype=np.int32)
+
+    def run(numbers: np.ndarray) -> Any:
+        with hierarchy.precision():
+            state, kept = _start(hierarchy, key, numbers, schedule.method), None
+            for done in range(0, total, _STRETCH):
+                state, drawn = _stretch(hierarchy, state, warmup, schedule.method, together)
+                kept = kept or jax.tree.map(
+                    partial(_room, numbers.size, schedule.draws), _chainwise(drawn, together)
+                )
+                begin, end = max(warmup, done), min(total, done + _STRETCH)
+                for whole, part in zip(
+                    *map(jax.tree.leaves, (kept, _chainwise(drawn, together))), strict=True
+                ):
+                    if begin < end:
+                        whole[:, begin - warmup : end - warmup] = part[:, begin - done : end - done]
+                advance(numbers.size * (end - done))
+        return kept
+
+    chains = list(in_parallel(run, [first] if together else list(first)))
+    joined = jax.tree.map(lambda *parts: np.concatenate(parts, dtype=_wide(parts[0])), *chains)
+    return Draws(*joined)
 
 
-def _kernel(potential: Callable, position: Array, key: Array, warmup: int) -> tuple[NUTS, Any]:
-    kernel = NUTS(potential_fn=potential, step_size=0.3, target_accept_prob=_ACCEPTANCE)
-    return kernel, kernel.init(key, warmup, position)
+def _chainwise(drawn: Any, together: bool) -> Any:
+    return jax.tree.map(lambda x: np.asarray(x) if together else np.asarray(x)[None], drawn)
 
 
-@partial(jax.jit, static_argnames=("size", "warmup"))
-def _start(key: Array, size: int, warmup: int) -> Any:
-    start_key, key = jax.random.split(key)
-    position = jax.random.uniform(start_key, (size,), minval=-2, maxval=2)
-    # The first warm-up step leaves so high a potential, and the real one need not compile twice.
-    state = _kernel(lambda z: 1e15 + 0 * z.sum(), position, key, warmup)[1]
-    # Weakly typed leaves would make the second stretch compile again.
-    return jax.tree.map(lambda x: jnp.asarray(x).astype(jnp.result_type(x)), state)
+def _room(chains: int, draws: int, part: np.ndarray) -> np.ndarray:
+    return np.empty((chains, draws, *part.shape[2:]), part.dtype)
 
 
-@partial(jax.jit, static_argnames="warmup")
-def _stretch(hierarchy: Hierarchy, state: Any, warmup: int) -> tuple[Any, tuple[Point, dict]]:
-    kernel = _kernel(partial(_potential, hierarchy), state.z, state.rng_key, warmup)[0]
+def _wide(array: np.ndarray) -> Any:
+    return np.float64 if array.dtype.kind == "f" else array.dtype
 
-    def step(state: Any, _: None) -> tuple[Any, tuple[Point, dict]]:
-        state = kernel.sample(state, (), {})
-        stats = {
-            "diverging": state.diverging,
-            "energy": state.energy,
-            "n_steps": state.num_steps,
-            "acceptance_rate": state.accept_prob,
-            "step_size": state.adapt_state.step_size,
-        }
-        return state, (hierarchy.point(state.z)[0], stats)
 
-    return jax.lax.scan(step, state, length=_STRETCH)
+def _method(name: str) -> Any:
+    return nuts if name == "nuts" else variational
+
+
+@partial(jax.jit, static_argnames="method")
+def _start(hierarchy: Hierarchy, key: Array, numbers: Array, method: str) -> Any:
+    def one(number: Array) -> Any:
+        state = _method(method).start(hierarchy, jax.random.fold_in(key, number))
+        # Weakly typed leaves would make the second stretch compile again.
+        return jax.tree.map(lambda x: jnp.asarray(x).astype(jnp.result_type(x)), state)
+
+    return (jax.vmap(one) if numbers.ndim else one)(numbers)
+
+
+@partial(jax.jit, static_argnames=("method", "together"))
+def _stretch(hierarchy: Hierarchy, state: Any, warmup: Array, method: str, together: bool) -> Any:
+    one = partial(_method(method).stretch, hierarchy, warmup=warmup, steps=_STRETCH)
+    return (jax.vmap(one) if together else one)(state)

@@ -8,7 +8,7 @@ import pandas as pd
 from jaxmem.core import Model, Prior
 from jaxmem.core.parameter import show
 from jaxmem.inference.priors import resolved
-from jaxmem.inference.problem import Fixed, Names, Roles
+from jaxmem.inference.roles import Fixed, Names, Roles, Vary
 from jaxmem.tasks.design import Design, Tasks
 
 
@@ -19,7 +19,7 @@ def parameters(
     fixed: Fixed = None,
     free: Names = None,
     shared: Names = None,
-    vary: Mapping[str, str] | None = None,
+    vary: Vary = None,
     priors: Mapping[str, Prior] | None = None,
 ) -> pd.DataFrame:
     """What `fit` and `sample` would do with each parameter, given the same arguments.
@@ -31,7 +31,7 @@ def parameters(
         and its ``value``, ``support``, ``link``, ``prior``, ``plausible`` range for recovery,
         ``symbol`` and ``meaning``.
     """
-    roles = Roles.of(model, fixed, free, shared, vary)
+    roles = Roles.of(model, fixed, free, shared, vary, columns=None)
     design = Design.of(roles.model.example_task() if task is None else task)
     model, estimated, _ = roles.resolve(design)
     used = resolved(model, design.lead, estimated, priors)
@@ -40,7 +40,7 @@ def parameters(
             "parameter": name,
             "free": name in estimated,
             "shared": name in roles.shared,
-            "varies_by": roles.vary.get(name, ""),
+            "varies_by": roles.described.get(name, ""),
             "value": show(getattr(model, name)),
             "support": spec.support.description,
             "link": spec.support.link,

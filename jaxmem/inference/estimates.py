@@ -6,10 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from jaxmem.core.checks import whole_number
+from jaxmem.core.supports import Linked
+from jaxmem.inference.layout import Entry
+from jaxmem.inference.observed import Observed
 from jaxmem.inference.problem import Problem
 from jaxmem.inference.scoring import BATCHES_PER_CALL, Groups, Optimum
 from jaxmem.inference.scoring import batch_size as default_batch_size
-from jaxmem.inference.search import open_ends, prepare, search, search_shared
+from jaxmem.inference.search import joint_loadings, open_ends, prepare, search, search_shared
 from jaxmem.inference.uncertainty import covariance, standard_errors
 from jaxmem.runtime import cpu_if, in_parallel, on_cpu, slices
 
@@ -22,19 +25,27 @@ _UNFINISHED = 1e-3
 
 
 class Estimates(NamedTuple):
-    """Arrays with a row per group; the first three are ``[groups, values]``."""
+    """Arrays with a row per group; the first three are ``[groups, values]``.
+
+    ``sway`` is the second result of `covariance`.
+    """
 
     values: np.ndarray
     errors: np.ndarray
     faults: np.ndarray
     loglik: np.ndarray
     outcome: np.ndarray
+    sway: np.ndarray
 
 
 def estimate(
-    problem: Problem, counts: np.ndarray, batch_size: int | None, advance: Callable[[int], None]
+    problem: Problem,
+    observed: Observed,
+    batch_size: int | None = None,
+    advance: Callable[[int], None] = int,
 ) -> Estimates:
     """Fit every group, in blocks that bound the memory unless groups share parameters."""
+    counts = observed.counts
     with cpu_if(counts.size < _GPU_CELLS and not problem.is_costly):
         batch = default_batch_size(problem) if batch_size is None else batch_size
         batch = whole_number("batch_size", batch, 1, 2**16)
@@ -45,25 +56,45 @@ def estimate(
         )
         blocks = slices(len(counts), len(counts) if problem.layout.shared.any() else size)
         parts = []
-        for part in in_parallel(lambda block: _block(problem, counts[block], batch), blocks):
+        for part in in_parallel(lambda block: _block(problem, observed.take(block), batch), blocks):
             parts.append(part)
             advance(len(part.loglik))
     return Estimates(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def _block(problem: Problem, counts: np.ndarray, batch: int) -> Estimates:
-    layout = problem.layout
-    groups, start = prepare(problem, counts)
-    best = (search_shared if layout.shared.any() else search)(problem, groups, start, batch)
-    values, errors, vague = _values(problem, groups, best)
+def estimate_each(
+    problem: Problem, observed: Observed, counts: np.ndarray, batch_size: int | None,
+    advance: Callable[[int], None],
+) -> Estimates:  # fmt: skip
+    """Fit ``counts[replicates, groups, ...]``. The results have those two leading axes."""
+    if problem.layout.shared.any():
+        fits = [
+            estimate(problem, observed._replace(counts=own), batch_size, advance) for own in counts
+        ]
+        return Estimates(*map(np.stack, zip(*fits, strict=True)))
+    size = counts.shape[0] * counts.shape[1]
+    repeated = (np.broadcast_to(x, (len(counts), *x.shape)) for x in observed[1:])
+    flat = Observed(*(x.reshape(size, *x.shape[2:]) for x in (counts, *repeated)))
+    found = estimate(problem, flat, batch_size, advance)
+    return Estimates(*(x.reshape(*counts.shape[:2], *x.shape[1:]) for x in found))
+
+
+def _block(problem: Problem, observed: Observed, batch: int) -> Estimates:
+    layout, counts = problem.layout, observed.counts
+    loadings, (groups, start) = (
+        joint_loadings(problem, observed.between),
+        prepare(problem, observed),
+    )
+    if layout.shared.any():
+        best = search_shared(problem, groups, start, batch, loadings)
+    else:
+        best = search(problem, groups, start, batch)
+    values, errors, vague, sway = _values(problem, groups, best, loadings)
     if open_ends(problem, groups, best, vague, batch):
-        values, errors, vague = _values(problem, groups, best)
+        values, errors, vague, sway = _values(problem, groups, best, loadings)
     low, high = problem.box()
     bounded = (best.working <= low) | (best.working >= high)
-    edges = [
-        entry.support.at_edge(value) if entry.support.vector else bounded[:, entry.coordinates]
-        for entry, value in layout.split(values)
-    ]
+    edges = [_edges(entry, value, bounded) for entry, value in layout.split(values)]
     informed = layout.per_value(problem.informed(counts) | [e.shared for e in layout.entries])
     on_edge = np.concatenate(edges, axis=1) & informed
     # A subject may lack a level of a parameter, but not every level.
@@ -76,17 +107,32 @@ def _block(problem: Problem, counts: np.ndarray, batch: int) -> Estimates:
     values = np.where(informed & finished[:, None], values, np.nan)
     errors = np.where(np.isfinite(values), np.where(unknown, np.inf, errors), np.nan)
     faults = (unknown | on_edge) & finished[:, None]
-    return Estimates(values, errors, faults, np.where(finished, best.loglik, np.nan), outcome)
+    loglik = np.where(finished, best.loglik, np.nan)
+    if problem.penalty is not None:
+        offset = best.working - problem.penalty.centre
+        loglik += (offset @ problem.penalty.precision * offset).sum(1) / 2
+    return Estimates(values, errors, faults, loglik, outcome, sway)
 
 
-def _values(problem: Problem, groups: Groups, best: Optimum) -> tuple[np.ndarray, ...]:
-    """Natural values, their standard errors, and which of those are uselessly large."""
+def _edges(entry: Entry, value: np.ndarray, bounded: np.ndarray) -> np.ndarray:
+    """Which of an entry's values lie on a boundary."""
+    own = bounded[:, entry.coordinates]
+    if isinstance(entry.support, Linked):
+        return np.broadcast_to(own.any(1, keepdims=True), value.shape)
+    return entry.support.at_edge(value) if entry.support.vector else own
+
+
+def _values(
+    problem: Problem, groups: Groups, best: Optimum, loadings: np.ndarray
+) -> tuple[np.ndarray, ...]:
+    """Natural values, their standard errors, which of those are uselessly large, and the sway."""
     layout = problem.layout
     values = layout.natural(best.working, "working")
-    errors = standard_errors(layout, best.working, covariance(problem, groups, best))
+    spread, sway = covariance(problem, groups, best, loadings)
+    errors = standard_errors(layout, best.working, spread)
     vague = [
-        entry.support.is_vague(*(part / entry.unit))
+        entry.support.is_vague(*(part / entry.unit * layout.width(entry)))
         for entry, part in layout.split(np.stack([values, errors]))
     ]
     values = np.where(groups.infinite == 0, values, np.copysign(np.inf, groups.infinite))
-    return values, errors, np.concatenate(vague, axis=1)
+    return values, errors, np.concatenate(vague, axis=1), sway

@@ -1,19 +1,24 @@
 """Maximum-likelihood fits of a table."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-import jax
 import numpy as np
 import pandas as pd
 
-from jaxmem.core import Model
+from jaxmem.core import Model, Prior
 from jaxmem.core.naming import named_values
+from jaxmem.inference.effects import group_effects
 from jaxmem.inference.estimates import FAILED, OUTCOMES, estimate
-from jaxmem.inference.problem import Fixed, Names, Problem, Roles
+from jaxmem.inference.penalty import penalised
+from jaxmem.inference.posing import Posed, pose
+from jaxmem.inference.problem import Problem
+from jaxmem.inference.roles import Fixed, Names, Roles, Vary
 from jaxmem.inference.statistics import group_statistics, totals
+from jaxmem.inference.uncertainty import probabilities
+from jaxmem.io.columns import check_table
 from jaxmem.io.tables import cell_table
-from jaxmem.io.tally import Tally
+from jaxmem.io.tally import Tally, names
 from jaxmem.runtime import progress_bar, verb
 from jaxmem.tasks.design import Tasks
 
@@ -29,6 +34,9 @@ class Fit:
         ``parameters``, ``loglik``, ``g2``, ``aic``, ``bic``, ``outcome`` and ``at_fault``.
     total
         Sums over the groups that did not fail, and the number of ``groups`` and of ``failed``.
+    effects
+        The group's ``estimate`` of each ``term`` of each formula, on the link scale, with its
+        ``se``, ``df`` and ``p``, and the number of ``groups`` that it rests on.
     model
         The fitted model, with a leading group axis unless ``by=None``.
     likelihood
@@ -41,15 +49,35 @@ class Fit:
 
     table: pd.DataFrame
     total: pd.Series
+    effects: pd.DataFrame
     model: Model
     likelihood: str
     pooled: tuple[str, ...]
     notes: tuple[str, ...]
-    tally: Tally = field(repr=False)
-    problem: Problem = field(repr=False)
+    posed: Posed = field(repr=False)
+
+    @property
+    def tally(self) -> Tally:
+        return self.posed.tally
+
+    @property
+    def problem(self) -> Problem:
+        return self.posed.problem
+
+    @property
+    def kept(self) -> np.ndarray:
+        """Which groups did not fail."""
+        return np.asarray(self.table["outcome"] != "failed")
+
+    @property
+    def natural(self) -> np.ndarray:
+        """``[groups, values]``: the estimates, with a guess for any that is unknown."""
+        found = self.table[self.problem.layout.names].to_numpy()
+        return np.where(np.isnan(found), self.problem.guess(self.tally.counts), found)
 
     def __repr__(self) -> str:
-        return "\n".join([*self.overview(), repr(self.table)])
+        effects = [self.effects.to_string(index=False)] if len(self.effects) else []
+        return "\n".join([*self.overview(), *effects, repr(self.table)])
 
     def overview(self) -> list[str]:
         """The outcomes, the totals, and what else a reader of the results should know."""
@@ -66,11 +94,12 @@ class Fit:
     @verb
     def predict(self) -> pd.DataFrame:
         """Each group's observed ``count`` in each cell, beside its fitted ``probability``."""
-        natural = self.table[self.problem.layout.names].to_numpy()
-        known = np.where(np.isnan(natural), self.problem.guess(self.tally.counts), natural)
-        counts = self.tally.counts
-        table = np.array(_probabilities(self.problem, known))
-        table[(self.table["outcome"] == "failed").to_numpy()] = np.nan
+        counts, observed = self.tally.counts, self.posed.observed
+        table = probabilities(self.problem, self.natural, observed)
+        if self.problem.slots > 1:
+            expected = self.problem.merged(table * observed.counts.sum(-1, keepdims=True))
+            table = expected / np.maximum(counts.sum(-1, keepdims=True), 1)
+        table[~self.kept] = np.nan
         values = {"count": counts.astype(np.int64), "probability": table}
         cells = cell_table(self.tally.design, dict(self.tally.groups.items()), values)
         return cells[np.repeat(counts.any(-1), counts.shape[-1])].reset_index(drop=True)
@@ -86,8 +115,9 @@ def fit(
     fixed: Fixed = None,
     free: Names = None,
     shared: Names = None,
-    vary: Mapping[str, str] | None = None,
+    vary: Vary = None,
     pool: Names = None,
+    priors: Mapping[str, Prior] | None = None,
     batch_size: int | None = None,
     progress: bool = True,
 ) -> Fit:
@@ -110,30 +140,46 @@ def fit(
     shared
         Parameters that have one value for all groups.
     vary
-        ``{parameter: column}``: estimate a value for each level of the column.
+        ``{parameter: column}``: estimate a value for each level of the column, or of a list
+        of columns. Or ``{parameter: "~ condition + age"}``: its link is linear in those columns.
     pool
         Columns whose levels may be added together within a group.
+    priors
+        ``{parameter: Prior}``. These parameters are then estimated at their posterior mode.
     batch_size
         Groups fitted at once. It changes speed, and results only by rounding.
     """
-    roles = Roles.of(model, fixed, free, shared, vary)
-    tally = roles.tally(data, task, by, pool)
-    problem = Problem.of(roles, tally.design, tally.observed, progress)
+    check_table(data)
+    roles = Roles.of(model, fixed, free, shared, vary, data.columns, names(by))
+    refuse_items(roles)
+    # With one group, a formula's effects have no scatter between groups to be judged by.
+    roles = replace(roles, shared=roles.shared | set(() if names(by) else roles.formulas))
+    posed = pose(roles, data, task, names(by), names(pool), progress)
+    problem, tally, observed = (
+        penalised(posed.problem, posed.observed, priors),
+        posed.tally,
+        posed.observed,
+    )
     with progress_bar("Fitting", len(tally.counts), progress) as advance:
-        estimates = estimate(problem, tally.counts, batch_size, advance)
+        estimates = estimate(problem, observed, batch_size, advance)
     fitted = problem.layout.build(problem.model, estimates.values).broadcast(len(tally.counts))
     common, kept = problem.layout.shared, estimates.outcome != FAILED
     own = (problem.layout.per_coordinate(problem.informed(tally.counts)) & ~common).sum(1)
-    statistics = group_statistics(tally.counts, estimates.loglik, own, common.sum())
-    sums = totals(statistics, kept, common.sum())
+    statistics = group_statistics(
+        observed.counts, estimates.loglik, own, problem.layout.joint.sum()
+    )
+    if tally.design.lead.is_sequence:
+        statistics["g2"] *= np.nan
+    sums = totals(statistics, kept, problem.layout.joint.sum())
     total = pd.Series({"groups": len(kept), "failed": (~kept).sum(), **sums}, dtype=float)
-    names = problem.layout.names
+    labels = problem.layout.names
     columns = {
         **named_values(fitted),
-        **{f"{name}_se": errors for name, errors in zip(names, estimates.errors.T, strict=True)},
+        **dict(zip(labels, estimates.values.T, strict=True)),
+        **{f"{name}_se": errors for name, errors in zip(labels, estimates.errors.T, strict=True)},
         **statistics,
         "outcome": OUTCOMES[estimates.outcome],
-        "at_fault": _joined(names, estimates.faults),
+        "at_fault": _joined(labels, estimates.faults),
     }
     if clash := [name for name in tally.groups if name in columns]:
         raise ValueError(f"by={clash[0]!r} is also the name of a result; rename the column")
@@ -147,12 +193,30 @@ def fit(
     if not len(tally.groups.columns):
         fitted = problem.layout.build(problem.model, estimates.values[0])
     fitted = fitted.with_values({"emulators": problem.emulators})
-    return Fit(table, total, fitted, problem.label, tally.pooled, notes, tally, problem)
+    effects = group_effects(problem.layout, observed.between, estimates)
+    return Fit(
+        table,
+        total,
+        effects,
+        fitted,
+        problem.label,
+        tally.pooled,
+        notes,
+        replace(posed, problem=problem),
+    )
 
 
-@jax.jit
-def _probabilities(problem: Problem, natural: jax.Array) -> jax.Array:
-    return jax.lax.map(problem.probabilities, natural)
+def check_is_fit(function: str, fit: object) -> None:
+    if not isinstance(fit, Fit):
+        raise TypeError(f"{function} takes the result of jm.fit, got {type(fit).__name__}")
+
+
+def refuse_items(roles: Roles) -> None:
+    if having := [formula for formula in roles.formulas.values() if formula.item]:
+        raise ValueError(
+            f"{having[0]} has random effects of items, which separate fits cannot estimate; "
+            "use jm.sample, or method='sample'"
+        )
 
 
 def _joined(names: list[str], faults: np.ndarray) -> np.ndarray:

@@ -2,12 +2,16 @@
 
 from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from jaxmem.core import Levels, Model, Support, Value
 from jaxmem.core.naming import by_level, value_names
+from jaxmem.core.parameter import Column
+from jaxmem.inference.regression import Matrix, Regression
 
 Scale = Literal["working", "link"]
 
@@ -17,10 +21,11 @@ class Entry:
     """One level of one free parameter.
 
     It has ``length`` numbers on the natural scale, and coordinates ``start:stop`` on the others.
+    Under a formula it is instead the weights of one term, which ``level`` names.
     """
 
     name: str
-    column: str | None
+    column: Column | None
     level: Hashable
     support: Support
     unit: float
@@ -29,6 +34,10 @@ class Entry:
     stop: int
     shared: bool
     rows: tuple[int, ...]
+    limits: Matrix
+    """The corners on the link scale between which the likelihood may be read."""
+
+    is_term: bool = False
 
     @property
     def coordinates(self) -> slice:
@@ -36,7 +45,13 @@ class Entry:
 
     @property
     def names(self) -> list[str]:
-        return value_names(self.name, self.length if self.support.vector else None, self.level)
+        name = f"{self.name}_effect" if self.is_term else self.name
+        return value_names(name, self.length if self.support.vector else None, self.level)
+
+    @property
+    def link_names(self) -> list[str]:
+        width = self.stop - self.start if self.support.vector else None
+        return value_names(self.name, width, self.level)
 
     def natural(self, vector: Any, scale: Scale) -> Any:
         transform = self.support.from_link if scale == "link" else self.support.from_working
@@ -49,6 +64,7 @@ class Layout:
 
     entries: tuple[Entry, ...]
     idle: tuple[tuple[str, Hashable], ...] = ()
+    regressions: tuple[Regression, ...] = ()
 
     @property
     def size(self) -> int:
@@ -66,6 +82,48 @@ class Layout:
     @property
     def shared(self) -> np.ndarray:
         return self.per_coordinate([entry.shared for entry in self.entries])
+
+    @property
+    def limits(self) -> np.ndarray:
+        return np.concatenate([entry.limits for entry in self.entries], axis=1)
+
+    @cached_property
+    def loadings(self) -> np.ndarray:
+        """``[coordinates, effects]``. Without a formula, an effect is one coordinate's location."""
+        blocks = []
+        for name in self.free:
+            first, *_ = own = self.of(name)
+            regression = self.regression(name)
+            outer = np.eye(len(own)) if regression is None else np.array(regression.terms.loadings)
+            blocks.append(np.kron(outer, np.eye(first.stop - first.start)))
+        return np.asarray(block_diag(*blocks))
+
+    def effects(self, name: str) -> np.ndarray:
+        """``[levels or columns of the formula, link coordinates]``: a parameter's effects."""
+        own = self.of(name)
+        (found,) = np.nonzero(self.loadings[own[0].start : own[-1].stop].any(0))
+        return found.reshape(-1, own[0].stop - own[0].start)
+
+    @property
+    def joint(self) -> np.ndarray:
+        """Which effects act on shared coordinates."""
+        return np.asarray(self.loadings[self.shared].any(0))
+
+    def of(self, name: str) -> list[Entry]:
+        return [entry for entry in self.entries if entry.name == name]
+
+    def regression(self, name: str) -> Regression | None:
+        return next((own for own in self.regressions if own.name == name), None)
+
+    def width(self, entry: Entry) -> float:
+        """The usual range of an entry's term, which says how large a weight is large."""
+        regression = self.regression(entry.name)
+        return regression.terms.widths[self.of(entry.name).index(entry)] if regression else 1.0
+
+    def weights(self, name: str, natural: Any) -> Any:
+        """``[..., terms, link coordinates]`` for a parameter with a formula."""
+        parts = [part for entry, part in self.split(natural) if entry.name == name]
+        return natural.__array_namespace__().stack(parts, axis=-2)
 
     def per_coordinate(self, values: Any) -> np.ndarray:
         """Repeat ``values[..., entries]`` for each of an entry's coordinates."""
@@ -102,6 +160,10 @@ class Layout:
         """Natural values ``[groups, values]`` from a value, or `Levels`, for each parameter."""
         parts = []
         for entry in self.entries:
+            if regression := self.regression(entry.name):
+                weights = regression.weights(values[entry.name], groups)
+                parts.append(weights[:, regression.terms.names.index(str(entry.level))])
+                continue
             levels = by_level(values[entry.name])
             value = np.asarray(
                 levels[entry.level] if entry.level in levels else next(iter(levels.values()))
@@ -110,16 +172,24 @@ class Layout:
             parts.append(np.broadcast_to(value, (groups, entry.length)))
         return np.concatenate(parts, axis=-1)
 
-    def build(self, model: Model, natural: Any, idle: bool = False) -> Model:
-        """The model with these natural values. ``idle`` adds placeholders for unused levels."""
+    def build(
+        self, model: Model, natural: Any, idle: bool = False, covariates: Any = None
+    ) -> Model:
+        """The model with these natural values, on the trial with these ``covariates`` if given.
+
+        ``idle`` adds placeholders for unused levels.
+        """
         levels: dict[str, dict[Hashable, Value]] = {name: {} for name in self.free}
         for entry, value in self.split(natural):
             levels[entry.name][entry.level] = value if entry.support.vector else value[..., 0]
-        columns: dict[str, str | None] = {name: x.column for name, x in model.varied().items()}
+        columns: dict[str, Column | None] = {name: x.column for name, x in model.varied().items()}
         columns |= {entry.name: entry.column for entry in self.entries}
+        for own in self.regressions:
+            levels[own.name] = own.natural(self.weights(own.name, natural), covariates)
+            columns[own.name] = own.column
         for name, level in self.idle if idle else ():
-            own = levels.setdefault(name, by_level(getattr(model, name)))
-            own[level] = next(iter(own.values()))
+            known = levels.setdefault(name, by_level(getattr(model, name)))
+            known[level] = next(iter(known.values()))
         return model.with_values(
             {
                 name: own[None] if (column := columns[name]) is None else Levels(column, own)

@@ -1,66 +1,150 @@
-"""Labelling draws as xarray datasets."""
+"""Labelling draws of the parameters as an xarray dataset."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from jaxmem.inference.chains import Draws
-from jaxmem.inference.layout import Entry
-from jaxmem.inference.problem import Problem
-from jaxmem.io.tally import Tally
+from jaxmem.core.naming import level_name
+from jaxmem.core.parameter import Column, columns_of
+from jaxmem.inference.hierarchy import Point
+from jaxmem.inference.layout import Entry, Layout
+from jaxmem.inference.posing import Posed
+from jaxmem.inference.priors import Priors, correlations
+from jaxmem.inference.regression import Regression
+
+type Axes = dict[str, Sequence]
 
 
-def datasets(problem: Problem, tally: Tally, draws: Draws) -> dict[str, xr.Dataset]:
-    """The groups of an ArviZ tree. A subject has NaN where no trial informs a value."""
-    layout = problem.layout
-    links = np.where(layout.per_coordinate(problem.informed(tally.counts)), draws.links, np.nan)
-    chains, length = draws.loc.shape[:2]
-    steps = {"chain": np.arange(chains), "draw": np.arange(length)}
-    group, groups = _group_axis(tally.groups)
-    coords: dict[str, Any] = steps | groups
-    scale = np.zeros_like(draws.loc)
-    scale[..., ~layout.shared] = draws.scale
-    variables = {}
+class Labelled:
+    """Variables ``[chains, draws, ...]`` and the labels of their axes."""
+
+    def __init__(self, point: Point, groups: pd.DataFrame) -> None:
+        chains, draws = point.loc.shape[:2]
+        self.coords: dict[str, Any] = {"chain": np.arange(chains), "draw": np.arange(draws)}
+        self.group, self.variables = group_axis(groups), dict[str, Any]()
+
+    def add(self, name: str, values: np.ndarray, *parts: Axes) -> None:
+        axes = {dim: labels for part in parts for dim, labels in part.items()}
+        self.coords |= axes
+        dims = ["chain", "draw", *axes]
+        self.variables[name] = dims, values.reshape([len(self.coords[dim]) for dim in dims])
+
+    def levels(self, name: str, column: Column | None, levels: Sequence[Hashable]) -> Axes:
+        if column is None:
+            return {}
+        dim = ":".join(columns_of(column))
+        labels = [level_name(x) if isinstance(x, tuple) else x for x in levels]
+        # Two parameters may have different levels of one column, as when only one needs targets.
+        return {dim if list(self.coords.get(dim, labels)) == labels else f"{name}_{dim}": labels}
+
+
+def parameters(posed: Posed, priors: Priors, point: Point) -> xr.Dataset:
+    layout, out = posed.problem.layout, Labelled(point, posed.tally.groups)
+    scale = np.zeros((*point.scale.shape[:2], layout.size))
+    scale[..., ~layout.shared] = point.scale
     for name in layout.free:
-        entries = [entry for entry in layout.entries if entry.name == name]
-        median = None, [entry.natural(draws.loc, "link") for entry in entries]
-        forms: dict[str, tuple[str | None, list]] = {name: median}
-        if not entries[0].shared:
-            forms = {
-                name: (group, [entry.natural(links, "link") for entry in entries]),
-                f"{name}_median": median,
-                f"{name}_loc": (None, [draws.loc[..., entry.coordinates] for entry in entries]),
-                f"{name}_scale": (None, [scale[..., entry.coordinates] for entry in entries]),
-            }
-        for label, (axis, parts) in forms.items():
-            values = np.stack(parts, axis=-2)
-            axes = _axes(entries, values.shape[-1], coords)
-            coords |= axes
-            dims = [*steps, *([axis] if axis else []), *axes]
-            variables[label] = dims, values.reshape([len(coords[dim]) for dim in dims])
-    stats = {name: (list(steps), values) for name, values in draws.stats.items()}
-    return {"posterior": xr.Dataset(variables, coords), "sample_stats": xr.Dataset(stats, steps)}
+        regression = layout.regression(name)
+        if regression is None:
+            _plain(out, posed, name, point, scale)
+        else:
+            _regressed(out, posed, regression, point, scale)
+    shifts = [(own, label) for own in layout.regressions for label in range(len(own.shifted))]
+    for own in (own for own in layout.regressions if own.shifted and posed.items is not None):
+        mine = [index for index, (owner, _) in enumerate(shifts) if owner is own]
+        entries = _entries(own.name, len(mine) > 1, len(mine), 0)
+        items = {str(posed.items.name): labels_of(posed.items)}  # type: ignore[union-attr]
+        out.add(f"{own.name}_item_scale", point.item_scale[..., mine], entries)
+        out.add(f"{own.name}_item_effect", point.item_effects[..., mine], items, entries)
+    for name, found in correlations(layout, priors, point.slants, point.item_slants).items():
+        if found:
+            out.add(name, np.stack(list(found.values()), -1), {f"{name}_pair": list(found)})
+    return xr.Dataset(out.variables, out.coords)
 
 
-def _group_axis(groups: pd.DataFrame) -> tuple[str, dict[str, np.ndarray]]:
+def _plain(out: Labelled, posed: Posed, name: str, point: Point, scale: np.ndarray) -> None:
+    """A subject has NaN where no trial informs a value."""
+    layout = posed.problem.layout
+    first, *_ = entries = layout.of(name)
+    levels = out.levels(name, first.column, [entry.level for entry in entries])
+    natural, link = _both(first, first.length)
+    loc = point.loc[..., layout.effects(name)]
+    median = first.unit * first.support.from_link(loc)
+    if first.shared:
+        out.add(name, median, levels, natural)
+        return
+    informed = posed.problem.informed(posed.tally.counts)[
+        :, [layout.entries.index(e) for e in entries]
+    ]
+    values = first.unit * first.support.from_link(_of(entries, point.links))
+    out.add(name, np.where(informed[..., None], values, np.nan), out.group, levels, natural)
+    out.add(f"{name}_median", median, levels, natural)
+    out.add(f"{name}_loc", loc, levels, link)
+    out.add(f"{name}_scale", _of(entries, scale), levels, link)
+
+
+def _regressed(
+    out: Labelled, posed: Posed, regression: Regression, point: Point, scale: np.ndarray
+) -> None:
+    layout: Layout = posed.problem.layout
+    name, entries, between = regression.name, layout.of(regression.name), posed.observed.between
+    levels = out.levels(name, regression.column, regression.levels)
+    natural, link = _both(entries[0], regression.support.length(posed.tally.design.lead.responses))
+
+    def values(links: np.ndarray) -> np.ndarray:
+        found = np.stack(regression.links(_of(entries, links)), axis=-2)
+        return np.asarray(regression.unit * regression.support.from_link(found))
+
+    median = values(point.loc * between.mean(0) @ layout.loadings.T)
+    own = [entry for entry in entries if not entry.shared]
+    if own or np.ptp(between[:, layout.effects(name)], axis=0).any():
+        out.add(name, values(point.links), out.group, levels, natural)
+        out.add(f"{name}_median", median, levels, natural)
+    else:
+        out.add(name, median, levels, natural)
+    out.add(
+        f"{name}_loc",
+        point.loc[..., layout.effects(name)],
+        {f"{name}_term": list(regression.terms.effects)},
+        link,
+    )
+    if own:
+        terms = {f"{name}_subject_term": [entry.level for entry in own]}
+        out.add(f"{name}_effect", _of(own, point.links), out.group, terms, link)
+        out.add(f"{name}_scale", _of(own, scale), terms, link)
+
+
+def _of(entries: list[Entry], links: np.ndarray) -> np.ndarray:
+    """``[..., entries, link coordinates]``."""
+    return np.stack([links[..., entry.coordinates] for entry in entries], axis=-2)
+
+
+def _both(entry: Entry, length: int) -> tuple[Axes, Axes]:
+    """A vector's axis on the natural scale and on the link scale."""
+    natural, link = (
+        _entries(entry.name, entry.support.vector, n, length)
+        for n in (length, entry.stop - entry.start)
+    )
+    return natural, link
+
+
+def _entries(name: str, vector: bool, count: int, length: int) -> Axes:
+    kind = "index" if count == length else "link"
+    return {f"{name}_{kind}": list(range(1, count + 1))} if vector else {}
+
+
+def group_axis(groups: pd.DataFrame) -> Axes:
     """The ``by`` column; several make one ``subject`` axis with labels such as ``2/17``."""
     if len(groups.columns) > 1:
-        return "subject", {"subject": groups.astype(str).agg("/".join, axis=1).to_numpy(str)}
-    return next(iter(groups), ""), {name: np.array(ids.tolist()) for name, ids in groups.items()}
+        return {"subject": labels_of(groups.astype(str).agg("/".join, axis=1))}
+    return {name: labels_of(ids) for name, ids in groups.items()}
 
 
-def _axes(entries: list[Entry], length: int, taken: dict[str, Any]) -> dict[str, list[Hashable]]:
-    """A parameter's axes: its levels if it varies, and its entries if it is a vector."""
-    first, axes = entries[0], {}
-    if first.column is not None:
-        levels = [entry.level for entry in entries]
-        # Two parameters may have different levels of one column, as when only one needs targets.
-        same = list(taken.get(first.column, levels)) == levels
-        axes[first.column if same else f"{first.name}_{first.column}"] = levels
-    if first.support.vector:
-        kind = "index" if length == first.length else "link"
-        axes[f"{first.name}_{kind}"] = list(range(1, length + 1))
-    return axes
+def labels_of(column: pd.Series) -> Any:
+    """Numbers or text, which netCDF can hold. An empty cell among text is an empty string."""
+    labels = np.array(column.tolist())
+    if labels.dtype.kind in "biuf":
+        return labels
+    return np.array(["" if pd.isna(label) else str(label) for label in column.tolist()])

@@ -1,6 +1,8 @@
 """Building tables and emulators for the verbs: on every core, with progress, and kept on disk."""
 
+import inspect
 import os
+import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, fields
@@ -16,8 +18,8 @@ import numpy as np
 from platformdirs import user_cache_path
 
 from jaxmem.core.naming import by_level
-from jaxmem.runtime import in_parallel, progress_bar
-from jaxmem.tasks.building import Arrays, Builder
+from jaxmem.runtime import in_parallel, progress_bar, seeded_key
+from jaxmem.tasks.building import Arrays, Builder, Probe
 
 MAX_BYTES = 10**9
 
@@ -37,12 +39,12 @@ class Workshop(Builder):
             # The first job compiles, which the other threads would otherwise do too.
             return [counted(job) for job in jobs[:1]] + list(in_parallel(counted, jobs[1:]))
 
-    def stored(self, model: Any, key: tuple, build: Callable[[], Arrays]) -> Arrays:
+    def stored(self, model: Any, key: tuple, build: Callable[[], Arrays], probe: Probe) -> Arrays:
         folder = os.environ.get("JAXMEM_CACHE_DIR", user_cache_path("jaxmem"))
-        # The code of a user's own model can change without changing the key.
-        if not folder or not type(model).__module__.startswith("jaxmem."):
+        if not folder:
             return build()
-        described = repr((_code(), type(model), _settings(model), key))
+        own = "" if type(model).__module__.startswith("jaxmem.") else _behaviour(model, probe)
+        described = repr((_code(), own, type(model), _settings(model), key))
         path = Path(folder) / f"{sha256(described.encode()).hexdigest()}.jaxmem.npz"
         with suppress(OSError, ValueError, EOFError, BadZipFile), path.open("rb") as file:
             return dict(np.load(file))
@@ -51,6 +53,22 @@ class Workshop(Builder):
         with suppress(OSError):
             _write(path, arrays)
         return arrays
+
+
+def _behaviour(model: Any, probe: Probe) -> str:
+    """A user's code, in three ways, since each alone can miss a change.
+
+    The source lacks what it calls, the trace lacks Python callbacks, and the output is a sample.
+    """
+    key, digest = seeded_key(0), sha256()
+    for kind in type(model).__mro__:
+        with suppress(OSError, TypeError):
+            digest.update(inspect.getsource(kind).encode())
+    traced = jax.jit(probe).trace(key)
+    digest.update(re.sub(r"0x[0-9a-f]+", "", str(traced.jaxpr)).encode())
+    for array in (*traced.jaxpr.consts, traced.lower().compile()(key)):
+        digest.update(np.asarray(array).tobytes())
+    return digest.hexdigest()
 
 
 def _settings(model: Any) -> list:

@@ -1,133 +1,81 @@
 """What `fit`, `sample` and `recover` share: a model, its design, and which parameters are free."""
 
-from collections.abc import Hashable, Iterable, Mapping
-from dataclasses import dataclass, fields, replace
-from typing import Any
+from collections.abc import Collection, Hashable, Mapping
+from dataclasses import fields, replace
+from typing import Any, NamedTuple
 
 import equinox as eqx
+import jax
 import jax.numpy as jnp
 import numpy as np
-import pandas as pd
 from jax import Array
 
-from jaxmem.core import Model, Value
-from jaxmem.core.checks import listed
-from jaxmem.core.model import check_is_model
-from jaxmem.core.parameter import show
+from jaxmem.core import Model
 from jaxmem.core.pytree import Pytree
-from jaxmem.inference.layout import Entry, Layout
+from jaxmem.core.supports import Linked
+from jaxmem.inference.layout import Layout
+from jaxmem.inference.observed import EitherArray
+from jaxmem.inference.placing import confined, place
 from jaxmem.inference.preparation import Workshop
-from jaxmem.io.tally import Tally, names, tally
-from jaxmem.tasks.base import Likelihood
+from jaxmem.inference.regression import Regression
+from jaxmem.inference.roles import Roles
+from jaxmem.tasks.base import Likelihood, Task
 from jaxmem.tasks.cycles import Accelerated
-from jaxmem.tasks.design import Design, Tasks
-from jaxmem.tasks.emulation import Emulator
+from jaxmem.tasks.design import Design
+from jaxmem.tasks.networks import Learned
 
-type Names = str | Iterable[str] | None
-type Fixed = Mapping[str, Value] | Names
-
-MAX_PARAMETERS = 400
+# This brings in optax, which other likelihoods should not wait for.
+lazy from jaxmem.inference.training import trained
 
 
-@dataclass(frozen=True)
-class Roles:
-    """The user's choices of what is fixed, freed, shared and varied, checked against the model."""
+class Penalty(NamedTuple):
+    """A normal prior on each group's own coordinates, and one on the effects that all share."""
 
-    model: Model
-    fixed: frozenset[str]
-    freed: frozenset[str]
-    shared: frozenset[str]
-    vary: Mapping[str, str]
-
-    @classmethod
-    def of(
-        cls, model: Model, fixed: Fixed, free: Names, shared: Names, vary: Mapping[str, str] | None
-    ) -> Roles:
-        check_is_model(model)
-        if not isinstance(vary or {}, Mapping) or not all(
-            isinstance(column, str) for column in (vary or {}).values()
-        ):
-            raise TypeError("vary must map each parameter to one column, as in {'mu': 'condition'}")
-        held, freed, common, vary = names(fixed), names(free), names(shared), dict(vary or {})
-        for name in (*held, *freed, *common, *vary):
-            model.spec(name)
-        for argument, others in (("free", freed), ("shared", common), ("vary", vary)):
-            if both := sorted(set(held) & set(others)):
-                raise ValueError(f"{listed(both)} cannot be in both fixed and {argument}")
-        if isinstance(fixed, Mapping):
-            model = model.replace(**fixed)
-        if model.batch_shape():
-            raise ValueError("the model to fit must hold one set of values, not one per subject")
-        # Sharing or varying a parameter asks for it to be estimated.
-        freed += [*common, *vary]
-        vary = {name: levels.column for name, levels in model.varied().items()} | vary
-        return cls(model, frozenset(held), frozenset(freed), frozenset(common), vary)
-
-    def pooled(self) -> Roles:
-        """The roles with no differences between groups."""
-        return replace(self, shared=frozenset(self.model.specs()))
-
-    def tally(self, data: pd.DataFrame, task: Tasks | None, by: Names, pool: Names) -> Tally:
-        return tally(
-            data, self.model, task, by=names(by), conditions=self.vary.values(), pool=names(pool)
-        )
-
-    def resolve(self, design: Design) -> tuple[Model, list[str], list[str]]:
-        """The model with every value filled in, its free parameters, and notes for the user."""
-        model, notes = design.bind(self.model), []
-        wanted = (design.free_by_default(model, self.vary) | self.freed) - self.fixed
-        if idle := sorted(wanted & design.lead.ignores(model)):
-            raise ValueError(f"{listed(idle)} plays no part in {type(design.lead).__name__}")
-        free = [name for name in model.specs() if name in wanted]
-        unset = [name for name in free if getattr(model, name) is None]
-        model = model.with_values({name: model.defaults(design.lead)[name] for name in unset})
-        for task in design.tasks:
-            if (values := model.smoothing(task)) and self.fixed.isdisjoint(values):
-                model = model.with_values(values)
-                chosen = " and ".join(f"{name} is set to {show(x)}" for name, x in values.items())
-                notes.append(
-                    f"{chosen}, because the evidence in this design is a lattice, whose steps "
-                    "would otherwise make the likelihood rough"
-                )
-        notes += [
-            f"each level of {column!r} is taken to be a list of its own; items mixed in one list "
-            "need a task with classes"
-            for name, column in self.vary.items()
-            if model.spec(name).per_item and column in dict(design.labels[0])
-        ]
-        return model, free, notes
+    centre: EitherArray
+    precision: EitherArray
+    joint_centre: EitherArray
+    joint_precision: EitherArray
 
 
 class Problem(Pytree):
-    """Response probabilities as a function of the free parameters' natural values."""
+    """Response probabilities as a function of the free parameters' natural values.
+
+    Where a formula changes from trial to trial, each row of the design has several ``slots``.
+    """
 
     model: Model
     design: Design
     likelihoods: tuple[Likelihood, ...]
     layout: Layout = eqx.field(static=True)
     notes: tuple[str, ...] = eqx.field(static=True)
+    slots: int = eqx.field(static=True, default=1)
+    penalty: Penalty | None = None
 
     @classmethod
     def of(
-        cls,
-        roles: Roles,
-        design: Design,
-        observed: np.ndarray | None = None,
-        progress: bool = False,
-    ) -> Problem:
+        cls, roles: Roles, design: Design, observed: np.ndarray | None = None,
+        progress: bool = False, regressions: Mapping[str, Regression] | None = None, slots: int = 1,
+    ) -> Problem:  # fmt: skip
         """``observed`` marks the design's rows that have any data."""
         model, free, notes = roles.resolve(design)
         if not free:
             raise ValueError("every parameter is fixed, so there is nothing to estimate")
-        layout = _layout(roles, model, design, free, observed)
-        typical = typical_model(roles, model, design, free, observed)
+        layout = place(roles, model, design, free, observed, regressions or {})
+        typical = typical_model(model, layout)
         likelihoods = tuple(
-            task.accelerated(typical.at(labels), free, Workshop(progress))
+            fastest(task, typical.at(labels), free, Workshop(progress))
             for labels, task, _ in design.blocks()
         )
-        problem = cls(model, design, likelihoods, layout, ())
+        networks = (own.source for own in likelihoods if isinstance(own, Learned))
+        layout = confined(layout, [r for net in networks for r in net.inputs.reaches], ())
+        problem = cls(model, design, likelihoods, layout, (), slots)
         notes += [f"this uses {emulator}" for emulator in problem.emulators]
         return replace(problem, notes=tuple(notes))
+
+    def linked(self, names: Collection[str]) -> Problem:
+        """The problem with these parameters searched on their link scales."""
+        fresh = [n for n in names if not isinstance(self.layout.of(n)[0].support, Linked)]
+        return replace(self, layout=confined(self.layout, (), fresh))
 
     @property
     def label(self) -> str:
@@ -135,65 +83,99 @@ class Problem(Pytree):
         return "learned" if self.emulators else self.model.likelihood
 
     @property
-    def emulators(self) -> tuple[Emulator, ...]:
+    def emulators(self) -> tuple:
         learned = (
-            own for own in self.likelihoods if isinstance(own, Accelerated) and own.is_learned
+            own.source
+            for own in self.likelihoods
+            if isinstance(own, Learned) or (isinstance(own, Accelerated) and own.is_learned)
         )
-        return tuple(dict.fromkeys(own.source for own in learned))
+        return tuple(dict.fromkeys(learned))
 
     @property
     def is_costly(self) -> bool:
         """Whether each evaluation runs a transform, there being no table to read."""
-        direct = any(map(isinstance, self.likelihoods, map(type, self.design.tasks), strict=True))
+        direct = any(isinstance(likelihood, Task) for likelihood in self.likelihoods)
         return direct and self.model.likelihood != "exact"
 
-    def probabilities(self, natural: Array) -> Array:
-        """Probabilities ``[rows, responses]``."""
+    def dependences(self) -> list[tuple[dict[str, Hashable], Any, slice]]:
+        """The blocks whose trials are correlated: their labels, what describes that, and rows."""
+        blocks = zip(self.design.blocks(), self.likelihoods, strict=True)
+        found = [(labels, own.dependence(self.model), rows) for (labels, _, rows), own in blocks]
+        return [block for block in found if block[1]]
+
+    def probabilities(self, natural: Array, counts: Any = None, covariates: Any = None) -> Array:
+        """Probabilities ``[rows × slots, responses]``, given one group's data if they matter."""
+        if covariates is not None and covariates.shape[-1]:
+            return self._by_slot(natural, covariates)
         model = self.layout.build(self.model, natural, idle=True)
         return jnp.concatenate(
             [
-                likelihood.probabilities(model.at(dict(labels)))
-                for labels, likelihood in zip(self.design.labels, self.likelihoods, strict=True)
+                own.given(model.at(labels), None if counts is None else counts[rows])
+                for (labels, _, rows), own in zip(
+                    self.design.blocks(), self.likelihoods, strict=True
+                )
             ]
         )
+
+    def _by_slot(self, natural: Array, covariates: Array) -> Array:
+        parts, by_row = [], covariates.reshape(-1, self.slots, covariates.shape[-1])
+        for labels, task, rows in self.design.blocks():
+            for row in range(rows.stop - rows.start):
+
+                def one(
+                    own: Array, labels: Any = labels, task: Task = task, row: int = row
+                ) -> Array:
+                    model = self.layout.build(self.model, natural, idle=True, covariates=own)
+                    return task.row_probabilities(model.at(labels), row)
+
+                parts.append(jax.vmap(one)(by_row[rows.start + row]))
+        return jnp.concatenate(parts)
+
+    def merged(self, counts: np.ndarray) -> np.ndarray:
+        """``[groups, rows, responses]``, added over each row's slots."""
+        rows = len(self.design.rows())
+        if counts.shape[1] == rows:
+            return counts
+        return np.asarray(counts.reshape(len(counts), rows, -1, counts.shape[-1]).sum(2))
 
     def box(self) -> tuple[np.ndarray, np.ndarray]:
         """Bounds on the working scale."""
         boxes = []
         for entry in self.layout.entries:
             limits = self.model.spec(entry.name).tabulated
-            if limits is None:
+            if limits is None or entry.is_term or isinstance(entry.support, Linked):
                 boxes.append(np.array(entry.support.box(entry.length)))
             else:
                 boxes.append(entry.support.to_working(np.array(limits)[:, None] / entry.unit))
         low, high = np.concatenate(boxes, axis=1)
         return low, high
 
-    def tabulated(self) -> np.ndarray:
-        """``[2, values]``: the natural range within which the likelihood may be read."""
-        entries = self.layout.entries
-        limits = [self.model.spec(e.name).tabulated or (-np.inf, np.inf) for e in entries]
-        return self.layout.per_value(np.transpose(limits))
-
     def informed(self, counts: np.ndarray) -> np.ndarray:
         """``[groups, entries]``: whether a group has any trials that depend on an entry."""
-        trials = counts.sum(-1)
+        trials = self.merged(counts).sum(-1)
         return np.column_stack([trials[:, e.rows].any(1) for e in self.layout.entries])
 
     def guess(self, counts: np.ndarray) -> np.ndarray:
         """Rough natural values for each group, inside the support."""
-        model, rows = self.default_model(), self.design.rows()
+        model, rows, counts = self.default_model(), self.design.rows(), self.merged(counts)
         rough = self.design.lead.guess(model, rows, counts)
         rough = {name: value for name, value in rough.items() if name in self.layout.free}
+
+        def criteria(used: Collection[int]) -> np.ndarray | None:
+            task = next(t for _, t, own in self.design.blocks() if min(used) < own.stop)
+            return task.guess_criteria(model, rough, [rows[n] for n in used], counts[:, list(used)])
+
+        if (
+            self.layout.regression("criteria")
+            and (placed := criteria(range(len(rows)))) is not None
+        ):
+            rough["criteria"] = placed
         natural = self.layout.gather(values_of(model) | rough, len(counts))
         for entry, values in self.layout.split(natural):
-            if entry.name == "criteria":
-                task = next(t for _, t, own in self.design.blocks() if entry.rows[0] < own.stop)
-                own = [rows[index] for index in entry.rows]
-                placed = task.guess_criteria(model, rough, own, counts[:, entry.rows])
-                values[:] = values if placed is None else placed
+            if entry.name == "criteria" and not entry.is_term:
+                values[:] = values if (placed := criteria(entry.rows)) is None else placed
         low, high = self.box()
-        working = np.nan_to_num(self.layout.coordinates(natural, "working"))
+        working = np.nan_to_num(self.layout.coordinates(natural, "working"), posinf=9, neginf=-9)
         margin = 0.02 * np.minimum(high - low, 1)
         return self.layout.natural(np.clip(working, low + margin, high - margin), "working")
 
@@ -202,52 +184,26 @@ class Problem(Pytree):
         declared = {name: self.model.spec(name).default for name in self.layout.free}
         by_task = self.model.defaults(self.design.lead)
         return self.model.with_values(
-            {name: by_task[name] if v is None else np.array(v) for name, v in declared.items()}
+            {
+                name: by_task[name] if v is None else np.array(v, float)
+                for name, v in declared.items()
+            }
         )
+
+
+def fastest(task: Task, model: Model, free: Collection[str], workshop: Workshop) -> Likelihood:
+    """A task's own likelihood or its stand-in, and failing those a network."""
+    if (found := task.accelerated(model, free, workshop)) is not None:
+        return found
+    lists = max((network.lists for network in task.networks(model)), default=None)
+    return Learned(trained(task, model, free, lists, workshop))
 
 
 def values_of(model: Model) -> dict[str, Any]:
     return {field.name: getattr(model, field.name) for field in fields(model)}
 
 
-def typical_model[M: Model](
-    roles: Roles, model: M, design: Design, free: list[str], observed: np.ndarray | None = None
-) -> M:
+def typical_model[M: Model](model: M, layout: Layout) -> M:
     """The model with a value at every level that it will be asked for."""
-    if not free:
-        return model
-    layout = _layout(roles, model, design, free, observed)
     built = layout.build(model, layout.gather(values_of(model), 1)[0], idle=True)
     return model.with_values(values_of(built))
-
-
-def _layout(
-    roles: Roles, model: Model, design: Design, free: list[str], observed: np.ndarray | None
-) -> Layout:
-    entries: list[Entry] = []
-    idle: list[tuple[str, Hashable]] = []
-    for name in free:
-        support, column = model.spec(name).support, roles.vary.get(name)
-        length = support.length(design.lead.responses)
-        levels = design.levels(model, name, column)
-        used = {k: rows for k, rows in levels.items() if observed is None or observed[rows].any()}
-        if column is not None and None in used:
-            raise ValueError(f"{name} varies by {column!r}, which is empty on some of its trials")
-        if not any(used.values()):
-            raise ValueError(f"no trial in the data depends on {name}; fix it, or add such trials")
-        idle += [(name, level) for level in levels if level not in used]
-        for level, rows in used.items():
-            start = entries[-1].stop if entries else 0
-            stop = start + len(support.box(length)[0])
-            unit, shared = model.unit(name, design.lead), name in roles.shared
-            entries.append(
-                Entry(name, column, level, support, unit, length, start, stop, shared, tuple(rows))
-            )
-    for name, given in model.varied().items():
-        if name not in free and observed is not None:
-            levels = design.levels(model, name, given.column)
-            unseen = (level for level, rows in levels.items() if not observed[rows].any())
-            idle += [(name, level) for level in unseen if level not in given.labels]
-    if entries[-1].stop > MAX_PARAMETERS:
-        raise ValueError(f"{entries[-1].stop} free parameters exceed the limit of {MAX_PARAMETERS}")
-    return Layout(tuple(entries), tuple(idle))

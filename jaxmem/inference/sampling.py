@@ -1,21 +1,32 @@
 """Hierarchical Bayesian fits of a table."""
 
-import warnings
 from collections.abc import Mapping
+from typing import Literal
 
+import jax
+import numpy as np
 import pandas as pd
 import xarray as xr
 
 from jaxmem.core import Model, Prior
-from jaxmem.inference.chains import run_chains
+from jaxmem.core.checks import whole_number
+from jaxmem.inference.chains import check_size, device_for, run_chains
 from jaxmem.inference.diagnostics import Diagnostics
-from jaxmem.inference.posterior import datasets
+from jaxmem.inference.hierarchy import Hierarchy, Point
+from jaxmem.inference.pointwise import count_dataset, log_likelihoods
+from jaxmem.inference.posing import Posed, pose
+from jaxmem.inference.posterior import parameters
 from jaxmem.inference.priors import Priors
-from jaxmem.inference.problem import Fixed, Names, Problem, Roles
+from jaxmem.inference.replication import at_points, prior_points
+from jaxmem.inference.roles import Fixed, Names, Roles, Vary
 from jaxmem.inference.schedule import Schedule
-from jaxmem.io.tally import names
+from jaxmem.inference.storage import FORMAT, warn_of_doubts
+from jaxmem.io.columns import check_table
+from jaxmem.io.tally import MAX_CELLS, names
 from jaxmem.runtime import progress_bar, seeded_key, verb
 from jaxmem.tasks.design import Tasks
+
+_APPROXIMATE = "this is a normal approximation, which can understate the uncertainty in a scale"
 
 
 @verb
@@ -28,16 +39,20 @@ def sample(
     fixed: Fixed = None,
     free: Names = None,
     shared: Names = None,
-    vary: Mapping[str, str] | None = None,
+    vary: Vary = None,
+    correlated: bool | Names = False,
     pool: Names = None,
     priors: Mapping[str, Prior] | None = None,
+    method: Literal["nuts", "svi", "prior"] = "nuts",
     chains: int = 4,
     warmup: int = 500,
     draws: int = 1000,
+    predictive: int = 100,
+    pointwise: bool = True,
     seed: int = 0,
     progress: bool = True,
 ) -> xr.DataTree:
-    """Sample the hierarchical posterior with NUTS.
+    """Sample the hierarchical posterior.
 
     Each group's value of a parameter is normal on the link scale, with a ``loc`` and ``scale``
     that are estimated too. A warning says when the run cannot be trusted.
@@ -45,11 +60,20 @@ def sample(
     Parameters
     ----------
     model, data, task, by, fixed, free, shared, vary, pool
-        As in `fit`. With ``by=None`` there is no hierarchy.
+        As in `fit`. With ``by=None`` there is no hierarchy. For a detection model, a formula
+        may have effects of items, as in ``"~ 1 + (1 | item)"``.
+    correlated
+        The parameters whose deviations may be correlated, or True for all.
     priors
         ``{parameter: Prior}``, replacing the defaults that `parameters` shows.
+    method
+        ``nuts``; ``svi`` for a quick normal approximation; or ``prior`` for the prior alone.
     chains, warmup, draws
         Each chain adapts for ``warmup`` steps and then keeps ``draws``.
+    predictive
+        How many data sets to simulate from the prior, and about as many from the posterior.
+    pointwise
+        Whether to keep the log-likelihoods that `compare` needs.
 
     Returns
     -------
@@ -58,27 +82,74 @@ def sample(
         ``mu_scale`` on the link scale, and ``mu_median`` on the natural one. ``sample_stats``
         has ``diverging``. ``attrs`` has the likelihood's label, the worst R-hat and ESS, and notes.
     """
-    schedule, key = Schedule(chains, warmup, draws), seeded_key(seed)
-    roles = Roles.of(model, fixed, free, shared, vary)
-    tally = roles.tally(data, task, by, pool)
-    if not tally.counts.any():
+    schedule, key = Schedule(chains, warmup, draws, method), seeded_key(seed)
+    predictive = whole_number("predictive", predictive, method == "prior", 10**6)
+    check_table(data)
+    roles = Roles.of(model, fixed, free, shared, vary, data.columns, names(by))
+    posed = pose(
+        roles if names(by) else roles.pooled(), data, task, names(by), names(pool), progress
+    )
+    problem, observed = posed.problem, posed.observed
+    if not observed.counts.any():
         raise ValueError("every count is 0, so the data hold no trials")
-    if not names(by):
-        roles = roles.pooled()
-    problem = Problem.of(roles, tally.design, tally.observed, progress)
-    with progress_bar("Sampling", schedule.steps, progress) as advance:
-        chosen = Priors.of(problem, priors)
-        drawn = run_chains(problem, tally.counts, chosen, schedule, key, advance)
-    diagnostics = Diagnostics.of(problem, drawn)
-    if doubts := diagnostics.doubts():
-        warnings.warn(f"treat this posterior with caution: {'; '.join(doubts)}", stacklevel=3)
-    tree = xr.DataTree.from_dict(datasets(problem, tally, drawn))
-    tree.attrs = {
+    if predictive * observed.counts.size > MAX_CELLS:
+        raise ValueError(
+            f"the predictive draws would exceed {MAX_CELLS:.0e} cells; use a lower predictive="
+        )
+    chosen, (for_prior, for_posterior) = (
+        Priors.of(problem, priors, correlated),
+        np.random.default_rng(seed).spawn(2),
+    )
+    groups = {
+        "observed_data": count_dataset(
+            posed, observed.counts[posed.observations()[1]].astype(np.int64), {}
+        )
+    }
+    attrs = {
+        "format_version": FORMAT,
         "model": repr(problem.model),
         "likelihood": problem.label,
-        "pooled": ", ".join(map(str, tally.pooled)),
-        "notes": "; ".join([*problem.notes, *doubts]),
-        "worst_r_hat": diagnostics.r_hat,
-        "worst_ess": diagnostics.ess,
+        "method": method,
+        "by": "\n".join(names(by)),
+        "pooled": ", ".join(map(str, posed.tally.pooled)),
     }
+    notes, doubts = [*problem.notes, *([_APPROXIMATE] if method == "svi" else [])], []
+    with device_for(problem, observed):
+        if method != "prior":
+            check_size(problem, observed, schedule, pointwise)
+            with progress_bar("Sampling", schedule.steps, progress) as advance:
+                hierarchy = Hierarchy.of(problem, observed, chosen)
+                drawn = run_chains(hierarchy, schedule, key, advance)
+            groups["posterior"] = parameters(posed, chosen, drawn.point)
+            stats = {name: (("chain", "draw"), values) for name, values in drawn.stats.items()}
+            groups["sample_stats"] = xr.Dataset(
+                stats, {x: groups["posterior"][x] for x in ("chain", "draw")}
+            )
+            groups |= log_likelihoods(posed, hierarchy, drawn.point) if pointwise else {}
+            if predictive:
+                thinned = np.unique(np.linspace(0, draws - 1, -(-predictive // chains)).astype(int))
+                groups["posterior_predictive"] = _predicted(
+                    posed, drawn.point, thinned, for_posterior
+                )
+            diagnostics = Diagnostics.of(problem.layout, drawn)
+            doubts = diagnostics.doubts()
+            attrs |= {"worst_r_hat": diagnostics.r_hat, "worst_ess": diagnostics.ess}
+        if predictive:
+            prior = prior_points(problem, observed, chosen, predictive, for_prior)
+            prior = jax.tree.map(lambda x: x[None], prior)
+            groups["prior"] = parameters(posed, chosen, prior)
+            groups["prior_predictive"] = _predicted(posed, prior, np.arange(predictive), for_prior)
+    tree = xr.DataTree.from_dict(groups)
+    tree.attrs = attrs | {"notes": "; ".join(notes + doubts), "doubts": "; ".join(doubts)}
+    warn_of_doubts(tree, stacklevel=4)
     return tree
+
+
+def _predicted(
+    posed: Posed, point: Point, draws: np.ndarray, rng: np.random.Generator
+) -> xr.Dataset:
+    chains = len(point.loc)
+    flat = jax.tree.map(lambda x: x[:, draws].reshape(chains * len(draws), *x.shape[2:]), point)
+    counts = at_points(posed.problem, posed.observed, flat, rng)[:, *posed.observations()[1]]
+    steps = {"chain": np.arange(chains), "draw": draws}
+    return count_dataset(posed, counts.reshape(chains, len(draws), *counts.shape[1:]), steps)

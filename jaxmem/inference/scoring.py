@@ -4,7 +4,7 @@ Inside the compiled code the group is the last axis, so that every step is a vec
 """
 
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -12,13 +12,11 @@ import numpy as np
 from jax import Array
 
 from jaxmem.inference.layout import Scale
+from jaxmem.inference.observed import EitherArray
 from jaxmem.inference.problem import Problem
 from jaxmem.ops.linalg import contract, inverse_cholesky
 from jaxmem.runtime import filled, on_cpu, slices
 from jaxmem.tasks.base import log_likelihood
-
-type EitherArray = Any
-"""A NumPy array on the host, and a JAX array inside compiled code."""
 
 TOLERANCE = 1e-9
 """Scoring stops when it expects to gain less log-likelihood than this."""
@@ -32,12 +30,13 @@ class Groups(NamedTuple):
     """What scoring holds constant. ``infinite`` signs the natural values that are ±∞."""
 
     counts: EitherArray
+    covariates: EitherArray
     free: EitherArray
     infinite: EitherArray
 
 
 class Optimum(NamedTuple):
-    """Where scoring stands. ``remaining`` is the gain in log-likelihood that it still expects."""
+    """Where scoring stands. ``loglik`` is less any penalty, and may yet gain ``remaining``."""
 
     working: EitherArray
     loglik: EitherArray
@@ -54,7 +53,8 @@ def batch_size(problem: Problem) -> int:
     if problem.is_costly:
         return 1
     work = len(problem.design.rows()) * problem.design.lead.responses * problem.layout.size
-    return int(np.clip(2 ** int(np.log2(2**16 / work)), 4, 64)) * (1 if on_cpu() else 64)
+    work *= problem.slots
+    return int(np.clip(2 ** max(0, int(np.log2(2**16 / work))), 4, 64)) * (1 if on_cpu() else 64)
 
 
 def maximise(problem: Problem, groups: Groups, start: np.ndarray, batch: int) -> Optimum:
@@ -80,12 +80,13 @@ def maximise(problem: Problem, groups: Groups, start: np.ndarray, batch: int) ->
     return best
 
 
-def cells(problem: Problem, vector: Array, infinite: Array, scale: Scale) -> tuple[Array, Array]:
-    """One group's probabilities ``[rows, responses]`` and their derivatives ``[..., size]``."""
+def cells(problem: Problem, vector: Array, group: Groups, scale: Scale) -> tuple[Array, Array]:
+    """One group's probabilities ``[slots, responses]`` and their derivatives ``[..., size]``."""
 
     def probabilities(vector: Array) -> tuple[Array, Array]:
         natural = problem.layout.natural(vector, scale)
-        table = problem.probabilities(jnp.where(infinite == 0, natural, infinite * jnp.inf))
+        natural = jnp.where(group.infinite == 0, natural, group.infinite * jnp.inf)
+        table = problem.probabilities(natural, group.counts, group.covariates)
         return table, table
 
     slopes, table = jax.jacfwd(probabilities, has_aux=True)(vector)
@@ -110,8 +111,9 @@ def _climb(
     problem: Problem, groups: Groups, start: Array, damping: Array, done: Array,
     box: tuple[Array, Array], steps: int,
 ) -> Optimum:  # fmt: skip
+    size = len(start) // BATCHES_PER_CALL
     batches = jax.tree.map(
-        lambda x: jnp.moveaxis(x.reshape(BATCHES_PER_CALL, -1, *x.shape[1:]), 1, -1),
+        lambda x: jnp.moveaxis(x.reshape(BATCHES_PER_CALL, size, *x.shape[1:]), 1, -1),
         (groups, start, damping, done),
     )
     result = jax.lax.map(partial(_climb_batch, problem, box, steps), batches)
@@ -128,7 +130,12 @@ def _climb_batch(problem: Problem, box: tuple[Array, Array], steps: int, batch: 
 
     def step(state: tuple) -> tuple:
         best, trial, expected, count = state
-        loglik, score, information = quadratic(*evaluate(trial, groups.infinite), groups.counts)
+        loglik, score, information = quadratic(*evaluate(trial, groups), groups.counts)
+        if problem.penalty is not None:
+            precision, offset = problem.penalty.precision, trial - problem.penalty.centre[:, None]
+            pull = precision @ offset
+            loglik, score = loglik - (offset * pull).sum(0) / 2, score - pull
+            information += precision[..., None]
         gain = loglik - best.loglik
         # As a reduction this is computed once; XLA would copy it into each of its consumers.
         better = (jnp.isfinite(score) & ((gain > 0) & ~best.done)[None]).all(0)

@@ -3,8 +3,9 @@
 import numpy as np
 from scipy.special import chdtri
 
-from jaxmem.core.supports import Criteria
+from jaxmem.core.supports import Criteria, Linked
 from jaxmem.inference.layout import Entry
+from jaxmem.inference.observed import Observed
 from jaxmem.inference.problem import Problem
 from jaxmem.inference.scoring import Groups, Optimum, maximise
 from jaxmem.inference.statistics import saturated
@@ -18,15 +19,15 @@ _SHARED_STEPS = 200
 _SHARED_TOLERANCE = 1e-7
 
 
-def prepare(problem: Problem, counts: np.ndarray) -> tuple[Groups, np.ndarray]:
+def prepare(problem: Problem, observed: Observed) -> tuple[Groups, np.ndarray]:
     """Each group's starting point, with what its data decide outright already held."""
-    layout = problem.layout
+    layout, counts = problem.layout, observed.counts
     start = layout.coordinates(problem.guess(counts), "working")
     free = layout.per_coordinate(problem.informed(counts)) | layout.shared
-    groups = Groups(counts, free, np.zeros((len(counts), len(layout.names))))
+    groups = Groups(counts, observed.covariates, free, np.zeros((len(counts), len(layout.names))))
     for entry in layout.entries:
         # Giving an unused rating's probability to a neighbour can only raise the likelihood.
-        _close(problem, entry, _unused(entry, counts), groups, start)
+        _close(problem, entry, _unused(entry, problem.merged(counts)), groups, start)
     return groups, start
 
 
@@ -43,7 +44,7 @@ def open_ends(
         (index,) = np.nonzero(candidates.any(1))
         if not isinstance(entry.support, Criteria) or entry.shared or not len(index):
             continue
-        unused, each = _unused(entry, groups.counts[index]), np.arange(len(index))
+        unused, each = _unused(entry, problem.merged(groups.counts[index])), np.arange(len(index))
         for order in (slice(None), slice(None, None, -1)):
             trial, start = Groups(*(x[index] for x in groups)), best.working[index]
             closed = unused.copy()
@@ -52,7 +53,7 @@ def open_ends(
             own = trial._replace(free=trial.free & ~problem.layout.shared)
             tried = maximise(problem, own, start, batch)
             kept = tried.loglik > best.loglik[index] - 1e-6
-            for whole, new in zip((*groups, *best), (*trial, *tried), strict=True):
+            for whole, new in zip((*groups[2:], *best), (*trial[2:], *tried), strict=True):
                 whole[index[kept]] = new[kept]
             unused[kept], changed = closed[kept], changed or bool(kept.any())
     return changed
@@ -78,35 +79,73 @@ def search(problem: Problem, groups: Groups, start: np.ndarray, batch: int) -> O
     return best
 
 
-def search_shared(problem: Problem, groups: Groups, start: np.ndarray, batch: int) -> Optimum:
-    """Score the shared coordinates on the likelihood profiled over each group's own."""
+def search_shared(
+    problem: Problem, groups: Groups, start: np.ndarray, batch: int, loadings: np.ndarray,
+    held: np.ndarray | None = None,
+) -> Optimum:  # fmt: skip
+    """Score the shared effects on the likelihood profiled over each group's own coordinates.
+
+    ``loadings`` is from `joint_loadings`. ``held`` has the value of each effect to hold, else NaN.
+    """
     shared, (low, high) = problem.layout.shared, problem.box()
     own = groups._replace(free=groups.free & ~shared)
-    present = groups.counts.any((1, 2))
-    start = np.where(shared, np.median(start[present], axis=0), start)
-    best, damping, remaining = search(problem, own, start, batch), 1e-3, np.inf
+    home, present = np.abs(loadings).sum(0).argmax(0), groups.counts.any((1, 2))
+    typical = np.median(start[present], axis=0)
+    flat = loadings[:, shared].reshape(-1, len(home))
+    regressed = np.linalg.lstsq(flat, np.tile(typical[shared], len(loadings)))[0]
+    is_term = problem.layout.per_coordinate([entry.is_term for entry in problem.layout.entries])
+    value, free = np.where(is_term[home], regressed, typical[home]), groups.free[0, home]
+    if held is not None:
+        value, free = np.where(np.isnan(held), value, held), free & np.isnan(held)
+    centre, precision = joint_prior(problem)
+
+    def climbed(value: np.ndarray) -> tuple[Optimum, float]:
+        found = search(problem, own, np.where(shared, loadings @ value, start), batch)
+        return found, (value - centre) @ precision @ (value - centre) / 2
+
+    (best, penalty), damping, remaining = climbed(value), 1e-3, np.inf
     for _ in range(_SHARED_STEPS):
         # A group that no values can explain has failed, and must not hold back the rest.
         usable = np.isfinite(best.loglik)
         interior = own.free & (best.working > low) & (best.working < high)
-        follow = followers(best.information, inverse(best.information, interior), shared)[usable]
-        score = np.einsum("gps,gp->s", follow, best.score[usable])
-        information = (follow.mT @ best.information[usable] @ follow).sum(0)
-        value = best.working[0, shared]
-        blocked = ((value <= low[shared]) & (score < 0)) | ((value >= high[shared]) & (score > 0))
+        follow = followers(best.information, inverse(best.information, interior), loadings)[usable]
+        score = np.einsum("gps,gp->s", follow, best.score[usable]) - precision @ (value - centre)
+        information = (follow.mT @ best.information[usable] @ follow).sum(0) + precision
+        blocked = ((value <= low[home]) & (score < 0)) | ((value >= high[home]) & (score > 0))
         damped = information + damping * np.diag(np.diag(information) + 1)
-        step = inverse(damped[None], (groups.free[0, shared] & ~blocked)[None])[0] @ score
+        step = inverse(damped[None], (free & ~blocked)[None])[0] @ score
         remaining = step @ score / 2 * (1 + damping)
         if remaining < _SHARED_TOLERANCE or damping > 1e6:
             break
-        moved = np.where(shared, best.working, start)
-        moved[:, shared] = np.clip(value + step, low[shared], high[shared])
-        trial = search(problem, own, moved, batch)
-        if trial.loglik[usable].sum() > best.loglik[usable].sum():
-            best, damping = trial, damping / 10
+        moved = np.clip(value + step, low[home], high[home])
+        trial, cost = climbed(moved)
+        if trial.loglik[usable].sum() - cost > best.loglik[usable].sum() - penalty:
+            best, value, penalty, damping = trial, moved, cost, damping / 10
         else:
             damping = max(10 * damping, 1e-3)
     return best._replace(remaining=np.maximum(best.remaining, remaining))
+
+
+def joint_loadings(problem: Problem, between: np.ndarray) -> np.ndarray:
+    """``[groups, coordinates, effects]`` for the effects that are estimated from all groups."""
+    layout = problem.layout
+    for regression in layout.regressions:
+        effects = layout.effects(regression.name)[:, 0]
+        mixed = layout.joint[effects] & layout.loadings[~layout.shared][:, effects].any(0)
+        if mixed.any():
+            raise ValueError(
+                f"{regression.terms.effects[mixed.argmax()]!r} in the formula for "
+                f"{regression.name} is partly shared and partly each subject's own, which fit "
+                "cannot separate; write the formula with its intercept and main effects"
+            )
+    return np.asarray(layout.loadings[:, layout.joint] * between[:, None, layout.joint])
+
+
+def joint_prior(problem: Problem) -> tuple[np.ndarray, np.ndarray]:
+    """The centre and precision of the prior on those effects, which is usually flat."""
+    count = problem.layout.joint.sum()
+    flat = np.zeros(count), np.zeros((count, count))
+    return flat if problem.penalty is None else problem.penalty[2:]
 
 
 def inverse(information: np.ndarray, free: np.ndarray) -> np.ndarray:
@@ -117,9 +156,9 @@ def inverse(information: np.ndarray, free: np.ndarray) -> np.ndarray:
     return np.linalg.inv(information * scale + identity * np.where(both, 1e-12, 1)) * scale
 
 
-def followers(information: np.ndarray, own_inverse: np.ndarray, shared: np.ndarray) -> np.ndarray:
-    """``[groups, coordinates, shared]``: how each group's optimum moves with the shared values."""
-    return np.eye(len(shared))[:, shared] - own_inverse @ information[:, :, shared]
+def followers(information: np.ndarray, own_inverse: np.ndarray, loadings: np.ndarray) -> np.ndarray:
+    """``[groups, coordinates, effects]``: how each optimum moves with the shared effects."""
+    return np.asarray(loadings - own_inverse @ information @ loadings)
 
 
 def _doubtful(problem: Problem, groups: Groups, best: Optimum) -> np.ndarray:
@@ -144,6 +183,9 @@ def _restarts(problem: Problem, start: np.ndarray, free: np.ndarray) -> np.ndarr
         if isinstance(entry.support, Criteria):
             gaps = moved[..., entry.start + 1 : entry.stop]
             gaps *= np.exp(rng.normal(0, reach / 2, gaps.shape[1:]))
+        elif entry.is_term or (isinstance(entry.support, Linked) and entry.support.vector):
+            own = moved[..., entry.coordinates]
+            own += rng.normal(0, reach / 2 / problem.layout.width(entry), own.shape[1:])
         elif plausible and not entry.support.vector:
             first, last = entry.support.to_link(np.array(plausible) / entry.unit)
             shares = rng.permutation(np.linspace(-reach, 1 + reach, restarts))

@@ -42,5 +42,12 @@ def totals(rows: Mapping[str, np.ndarray], kept: np.ndarray, shared: int) -> dic
     }
 
 
+def bootstrap_p(seen: np.ndarray, drawn: np.ndarray) -> np.ndarray:
+    """How often ``drawn[replicates, ...]`` is as high as ``seen``, counting the data as one."""
+    # The search's tolerance must not break a tie at 0.
+    p = (1 + (drawn >= seen - 1e-4).sum(0)) / (1 + np.isfinite(drawn).sum(0))
+    return np.where(np.isnan(seen), np.nan, p)
+
+
 def _bic_penalty(parameters: np.ndarray | int, trials: np.ndarray) -> np.ndarray:
     return parameters * np.log(np.maximum(trials, 1))

@@ -1,86 +1,109 @@
 """The covariance of estimates, allowing for shared parameters and for dependent trials."""
 
+from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import jax
 import numpy as np
 from jax import Array
 
 from jaxmem.inference.layout import Layout, Scale
+from jaxmem.inference.observed import Observed
 from jaxmem.inference.problem import Problem
 from jaxmem.inference.scoring import Groups, Optimum, batch_size, cells
-from jaxmem.inference.search import followers, inverse
+from jaxmem.inference.search import followers, inverse, joint_prior
 from jaxmem.runtime import filled, slices
 
+_STEP = 1e-6
 
-def covariance(problem: Problem, groups: Groups, best: Optimum) -> np.ndarray:
-    """Each group's covariance on the working scale: inverse information, or its sandwich."""
+
+def covariance(
+    problem: Problem, groups: Groups, best: Optimum, loadings: np.ndarray, robust: bool = True
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each group's covariance on the working scale: inverse information, or its sandwich.
+
+    Also ``[groups, coordinates, effects]``, a root of the part that the shared effects cause.
+    """
     shared, usable = problem.layout.shared, np.isfinite(best.loglik)[:, None, None]
     own = inverse(best.information, groups.free & ~shared)
-    excess = score_excess(problem, groups.counts, best.working, groups.infinite, "working")
+    excess = score_excess(problem, groups, best.working, "working") if robust else None
     excess = None if excess is None else np.where(usable, excess, 0)
     total = own if excess is None else own + own @ excess @ own
     if not shared.any():
-        return total
-    follow = followers(best.information, own, shared)
-    common = inverse((follow.mT @ best.information @ follow).sum(0)[None], groups.free[:1, shared])
-    through = follow @ common
-    total = total + through @ follow.mT
-    if excess is None:
-        return total
-    cross = own @ excess @ follow @ through.mT
-    return total + cross + cross.mT + through @ (follow.mT @ excess @ follow).sum(0) @ through.mT
+        return total, loadings
+    follow = followers(best.information, own, loadings)
+    information = (follow.mT @ best.information @ follow).sum(0) + joint_prior(problem)[1]
+    free = groups.free[:1, np.abs(loadings).sum(0).argmax(0)]
+    common = inverse(information[None], free)[0]
+    if excess is not None:
+        cross = own @ excess @ follow @ common @ follow.mT
+        total = total + cross + cross.mT
+        common = common + common @ (follow.mT @ excess @ follow).sum(0) @ common
+    sd = np.sqrt(np.maximum(np.diag(common), 1e-300))
+    variances, axes = np.linalg.eigh(np.nan_to_num(common / np.outer(sd, sd)))
+    sway = follow @ (sd[:, None] * axes * np.sqrt(np.maximum(variances, 0)))
+    return total + follow @ common @ follow.mT, sway
 
 
 def standard_errors(layout: Layout, working: np.ndarray, covariance: np.ndarray) -> np.ndarray:
     """Standard errors of the natural values, by the delta method."""
     variances = []
     for entry in layout.entries:
-        own, size = entry.coordinates, entry.stop - entry.start
-        # A complex step differentiates the transform exactly, without compiling anything.
-        slopes = entry.support.from_working(working[:, None, own] + 1e-30j * np.eye(size)).imag
-        slopes *= 1e30 * entry.unit
+        own, steps = entry.coordinates, _STEP * np.eye(entry.stop - entry.start)
+        above, below = (
+            entry.support.from_working(working[:, None, own] + s) for s in (steps, -steps)
+        )
+        slopes = (above - below) * entry.unit / (2 * _STEP)
         variances.append(np.einsum("gin,gin->gn", slopes, covariance[:, own, own] @ slopes))
     return np.sqrt(np.abs(np.concatenate(variances, axis=1)))
 
 
 def score_excess(
-    problem: Problem, counts: np.ndarray, vector: np.ndarray, infinite: np.ndarray, scale: Scale
+    problem: Problem, groups: Groups, vector: np.ndarray, scale: Scale
 ) -> np.ndarray | None:
     """What dependence within lists adds to the variance of the score; None if there is none."""
-    blocks = [
-        (labels, dependence, rows)
-        for labels, task, rows in problem.design.blocks()
-        if (dependence := task.dependence(problem.model))
-    ]
-    if not blocks:
+    if not problem.dependences():
         return None
-    table, slopes = all_cells(problem, vector, infinite, scale)
+    table, slopes = in_batches(problem, partial(batch_cells, scale=scale), vector, groups)
     scores = slopes / np.maximum(table, 1e-9)[..., None]
-    natural = problem.layout.natural(vector, scale)
+    return excess(problem, problem.layout.natural(vector, scale), table, groups.counts, scores)
+
+
+def excess(
+    problem: Problem, natural: np.ndarray, table: np.ndarray, counts: np.ndarray, scores: np.ndarray
+) -> np.ndarray:
+    """What dependence adds to the covariance of ``Σ count × scores[..., P]``."""
     model = problem.layout.build(problem.model, natural, idle=True).broadcast(len(counts))
-    return np.sum(
-        [
-            dependence.excess(model.at(labels), table[:, rows], counts[:, rows], scores[:, rows])
-            for labels, dependence, rows in blocks
-        ],
-        axis=0,
-    )
-
-
-def all_cells(
-    problem: Problem, vector: np.ndarray, infinite: np.ndarray, scale: Scale
-) -> tuple[np.ndarray, np.ndarray]:
-    """`cells` for every group."""
-    size = 1 if problem.is_costly else 2 * batch_size(problem)
     parts = [
-        _cells(problem, filled(vector[part], size), filled(infinite[part], size), scale)
-        for part in slices(len(vector), size)
+        dependence.excess(model.at(labels), table[:, rows], counts[:, rows], scores[:, rows])
+        for labels, dependence, rows in problem.dependences()
     ]
-    table, slopes = (np.concatenate(x)[: len(vector)] for x in zip(*parts, strict=True))
-    return table, slopes
+    return np.asarray(np.sum(parts, axis=0))
+
+
+def in_batches(problem: Problem, function: Callable, *arguments: Any) -> Any:
+    """``function(problem, *arguments)`` over every group, compiled for one size of batch."""
+    size, total = 1 if problem.is_costly else 2 * batch_size(problem), len(arguments[0])
+    parts = [
+        function(problem, *jax.tree.map(lambda x, own=part: filled(x[own], size), arguments))
+        for part in slices(total, size)
+    ]
+    return jax.tree.map(lambda *x: np.concatenate(x)[:total], *parts)
+
+
+def probabilities(problem: Problem, natural: np.ndarray, observed: Observed) -> np.ndarray:
+    """``[groups, slots, responses]`` at each group's natural values."""
+    return np.asarray(in_batches(problem, _probabilities, natural, *observed[:2]))
+
+
+@jax.jit
+def _probabilities(problem: Problem, natural: Array, counts: Array, covariates: Array) -> Array:
+    return jax.vmap(problem.probabilities)(natural, counts, covariates)
 
 
 @partial(jax.jit, static_argnames="scale")
-def _cells(problem: Problem, vector: Array, infinite: Array, scale: Scale) -> tuple[Array, Array]:
-    return jax.vmap(partial(cells, problem, scale=scale))(vector, infinite)
+def batch_cells(
+    problem: Problem, vector: Array, groups: Groups, scale: Scale
+) -> tuple[Array, Array]:
+    return jax.vmap(partial(cells, problem, scale=scale))(vector, groups)

@@ -89,6 +89,13 @@ def ratings(data: pd.DataFrame, scale: int | None) -> tuple[np.ndarray, int]:
     return values, scale
 
 
+def options(data: pd.DataFrame, name: str, scale: int) -> np.ndarray:
+    """Responses that are numbered from 1."""
+    values = _whole_numbers(data, name)
+    refuse(data, name, (values < 1) | (values > scale), f"is off the scale 1 to {scale}")
+    return values
+
+
 def counts(data: pd.DataFrame) -> np.ndarray | None:
     """Each row's count, or None where a row is a trial."""
     if "count" not in data:

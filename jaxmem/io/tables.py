@@ -42,5 +42,12 @@ def long_table(
     return pd.DataFrame(table, copy=False)
 
 
+def rows_table(design: Design, rows: np.ndarray) -> pd.DataFrame:
+    """The columns of some of the design's rows."""
+    known = design.rows()
+    table = {name: _take([row[name] for row in known], rows) for name in design.columns}
+    return pd.DataFrame(table, index=range(len(rows)))
+
+
 def _take(labels: Sequence[Hashable], codes: np.ndarray) -> Any:
     return pd.Series(labels).array.take(codes)

@@ -7,7 +7,7 @@ from itertools import compress
 import numpy as np
 import pandas as pd
 
-from jaxmem.core import EvidenceModel, Model
+from jaxmem.core import EvidenceModel, Model, Simulator
 from jaxmem.core.checks import listed
 from jaxmem.io import columns
 from jaxmem.tasks import Recognition, Task
@@ -19,6 +19,16 @@ _SAMPLES = {"dataset", "exp", "experiment", "expt", "lab", "site", "study"}
 
 
 @dataclass(frozen=True)
+class Cases:
+    """Trials that are alike in their group, their row of the design, and further ``columns``."""
+
+    group: np.ndarray
+    row: np.ndarray
+    columns: pd.DataFrame
+    counts: np.ndarray
+
+
+@dataclass(frozen=True)
 class Tally:
     """``counts[groups, rows, responses]``, with a row of ``groups`` for each group."""
 
@@ -26,6 +36,7 @@ class Tally:
     groups: pd.DataFrame
     counts: np.ndarray
     pooled: tuple[str, ...] = ()
+    cases: Cases | None = None
 
     @property
     def observed(self) -> np.ndarray:
@@ -46,12 +57,19 @@ def tally(
     by: Sequence[str],
     conditions: Iterable[str],
     pool: Sequence[str],
+    predictors: Sequence[str] | None = None,
 ) -> Tally:
-    """Check the data against the task and count them. ``conditions`` are further columns."""
+    """Check the data against the task and count them.
+
+    ``conditions`` are further columns of the design. ``predictors`` are kept in ``cases``.
+    """
     columns.check_table(data)
     design = None if task is None else Design.of(task, _key_column(data, task))
     if design and design.lead.response_column == "correct":
         response, responses, scale = "correct", columns.correct(data), 2
+    elif design and design.lead.is_sequence:
+        response, scale = design.lead.response_column, design.lead.responses
+        responses = columns.options(data, response, scale)
     else:
         if "correct" in data and "status" not in data and not columns.has_judgements(data):
             raise ValueError(
@@ -66,7 +84,7 @@ def tally(
     if np.prod([len(found) for found in further.values()], dtype=float) > MAX_CONDITIONS:
         raise ValueError(f"{listed(further)} would make more than {MAX_CONDITIONS} conditions")
     design = design.crossed(further)
-    group, groups = _groups(data, by)
+    group, groups = grouped(data, by)
     shape = (len(groups), len(design.rows()), scale)
     if np.prod(shape, dtype=float) > MAX_CELLS:
         raise ValueError(f"{shape[0]:,} groups need more than the limit of {MAX_CELLS:.0e} cells")
@@ -74,8 +92,8 @@ def tally(
     entries = np.bincount(cell, minlength=np.prod(shape))
     weights = columns.counts(data)
     counts = entries if weights is None else np.bincount(cell, weights, len(entries))
-    named = {*by, *design.columns, response, "count"}
-    if weights is None:
+    named = {*by, *design.columns, *(predictors or ()), response, "count"}
+    if weights is None and not design.lead.is_sequence:
         _refuse_misnamed_counts(data, named, cell, scale)
     for name in pool:
         columns.column(data, name)
@@ -83,17 +101,53 @@ def tally(
     if by:
         unasked = [name for name in pooled if name not in (*pool, "subject")]
         _refuse_merging(data, unasked, by, group)
-    result = Tally(design, groups, counts.reshape(shape).astype(float), tuple(pooled))
+    cases = None if predictors is None else _cases(data, predictors, cell, weights, shape)
+    result = Tally(design, groups, counts.reshape(shape).astype(float), tuple(pooled), cases)
+    if design.lead.is_sequence:
+        _refuse_broken_sequences(result)
     if further and isinstance(model, EvidenceModel):
         _refuse_lists_of_lures(result, list(further))
     return result
+
+
+def _cases(
+    data: pd.DataFrame, predictors: Sequence[str], cell: np.ndarray, weights: np.ndarray | None,
+    shape: tuple[int, ...],
+) -> Cases:  # fmt: skip
+    kind, response = np.divmod(cell, shape[2])
+    coded = [pd.factorize(kind)[0], *(columns.labels(data, name)[0] for name in predictors)]
+    case, first = columns.combine(coded)
+    counts = np.bincount(case * shape[2] + response, weights, len(first) * shape[2])
+    counts = counts.reshape(len(first), -1).astype(float)
+    kept = np.flatnonzero(counts.any(1))
+    kept = kept[kind[first[kept]].argsort(kind="stable")]
+    values = data[list(predictors)].iloc[first[kept]].reset_index(drop=True)
+    group, row = np.divmod(kind[first[kept]], shape[1])
+    return Cases(group, row, values, counts[kept])
+
+
+def _refuse_broken_sequences(tally: Tally) -> None:
+    """A list may stop early, but each response needs all those before it."""
+    for _, task, rows in tally.design.blocks():
+        trials = tally.counts[:, rows].sum(-1)[:, task.trials()[0]]
+        if trials.max() > 1:
+            raise ValueError(
+                "a group has several responses to one trial of a sequence. Keep subjects apart "
+                "with by=, and give them common values with shared="
+            )
+        if (np.diff(trials) > 0).any():
+            group, number, trial = np.argwhere(np.diff(trials) > 0)[0]
+            raise ValueError(
+                f"trial {trial + 1} of list {number + 1} is missing for "
+                f"{listed(tally.groups.iloc[group]) or 'the data'}, but later ones depend on it"
+            )
 
 
 def _key_column(data: pd.DataFrame, task: Tasks) -> str:
     """The column whose values key ``{value: task}``."""
     if not isinstance(task, Mapping) or not all(isinstance(t, Task) for t in task.values()):
         return "task"
-    standard = ("subject", "status", "rating", "correct", "count", "list")
+    standard = ("subject", "status", "rating", "correct", "count", "list", "trial", "response")
     matches = [n for n in data if n not in standard and set(data[n].unique()) == set(task)]
     if "task" not in data and len(matches) != 1:
         raise ValueError(
@@ -105,7 +159,7 @@ def _key_column(data: pd.DataFrame, task: Tasks) -> str:
 
 def _scale(model: Model) -> int | None:
     """The number of ratings that a model given without a task implies, if any."""
-    if isinstance(model, EvidenceModel):
+    if isinstance(model, EvidenceModel | Simulator):
         raise ValueError(
             f"{type(model).__name__} needs a task, since its predictions depend on the list: "
             "pass task=jm.tasks.Recognition(list_length=..., ratings=...)"
@@ -114,7 +168,8 @@ def _scale(model: Model) -> int | None:
     return model.example_task().responses if any(given) else None
 
 
-def _groups(data: pd.DataFrame, by: Sequence[str]) -> tuple[np.ndarray, pd.DataFrame]:
+def grouped(data: pd.DataFrame, by: Sequence[str]) -> tuple[np.ndarray, pd.DataFrame]:
+    """Each row's group, and a row for each group."""
     if not by:
         return np.zeros(len(data), np.intp), pd.DataFrame(index=range(1))
     codes = [pd.factorize(columns.column(data, name))[0] for name in by]

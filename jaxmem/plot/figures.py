@@ -1,4 +1,4 @@
-"""ROCs, posterior intervals and recovery scatters."""
+"""ROCs, posterior intervals, recovery scatters and ranks."""
 
 from collections.abc import Mapping
 from itertools import cycle
@@ -8,6 +8,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from scipy.stats import binom
 
 from jaxmem.core.checks import listed
 
@@ -40,20 +41,45 @@ def intervals(posterior: Any, parameter: str, ax: Axes | None = None) -> Axes:
     ax = _axes(ax, "Subject, in order of the estimate", f"{parameter} (median, 90% interval)")
     ends = np.quantile(draws, [0.05, 0.5, 0.95], axis=(0, 1))
     lower, median, upper = ends[:, ends[1].argsort()]
-    ranks = np.arange(1, len(median) + 1)
-    ax.errorbar(ranks, median, [median - lower, upper - median], fmt="o", color=_COLOURS[0])
+    order = np.arange(1, len(median) + 1)
+    ax.errorbar(order, median, [median - lower, upper - median], fmt="o", color=_COLOURS[0])
     return ax
 
 
 def recovery(table: pd.DataFrame, parameter: str, ax: Axes | None = None) -> Axes:
     """Estimates against true values, from ``Recovery.table``."""
-    rows = table[table["parameter"] == parameter]
-    if rows.empty:
-        raise ValueError(f"the study has no {parameter!r}, only {listed(table.parameter.unique())}")
+    rows = _rows_of(table, parameter)
     ax = _axes(ax, f"True {parameter}", f"Estimated {parameter}")
     ax.plot(rows["true"], rows["estimate"], ".", color=_COLOURS[0], alpha=0.5, rasterized=True)
     ax.axline((rows["true"].mean(),) * 2, slope=1, color="black", linewidth=1)
     return ax
+
+
+def ranks(table: pd.DataFrame, parameter: str, ax: Axes | None = None) -> Axes:
+    """The ranks of the truth in its posterior, from ``Recovery.table`` of a study by sampling.
+
+    They are uniform if the posterior is calibrated. The band holds 99% of a bar's heights then.
+    Subjects of one replicate are not independent, so only its first is counted.
+    """
+    if "rank" not in table:
+        raise ValueError("ranks need a study with method='sample'")
+    found = _rows_of(table, parameter).drop_duplicates("replicate")["rank"].dropna()
+    if found.empty:
+        raise ValueError(f"{parameter} has no true values to rank")
+    bins = int(np.clip(len(found) // 10, 2, 20))
+    ax = _axes(ax, f"Rank of the true {parameter} in its posterior", "Replicates")
+    ax.hist(found, bins, (0, 1), color=_COLOURS[0], edgecolor="white")
+    ax.axhspan(*binom.interval(0.99, len(found), 1 / bins), color="0.88", zorder=0)
+    ax.axhline(len(found) / bins, color="black", linewidth=1)
+    ax.set_xlim(0, 1)
+    return ax
+
+
+def _rows_of(table: pd.DataFrame, parameter: str) -> pd.DataFrame:
+    rows = table[table["parameter"] == parameter]
+    if rows.empty:
+        raise ValueError(f"the study has no {parameter!r}, only {listed(table.parameter.unique())}")
+    return rows
 
 
 def _roc_points(cells: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:

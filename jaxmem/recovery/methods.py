@@ -5,71 +5,125 @@ from typing import NamedTuple
 
 import jax
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtri, stdtrit
 
-from jaxmem.inference.estimates import CONVERGED, FAILED, Estimates, estimate
+from jaxmem.inference.effects import group_effects
+from jaxmem.inference.estimates import CONVERGED, FAILED, Estimates, estimate_each
+from jaxmem.inference.hierarchy import Hierarchy
+from jaxmem.inference.observed import Observed
 from jaxmem.inference.priors import Priors
 from jaxmem.inference.problem import Problem
 from jaxmem.inference.schedule import Schedule
+from jaxmem.recovery.labels import group_level
 from jaxmem.runtime import seeded_key
 
 # These bring in NumPyro and ArviZ, which a study by fitting should not wait for.
-lazy from jaxmem.inference.chains import run_chains
+lazy from jaxmem.inference.chains import check_size, device_for, run_chains
 lazy from jaxmem.inference.diagnostics import Diagnostics
 
+type Truth = Callable[[list[str], int], np.ndarray]
+"""From names, and the number of subjects or 0, to ``[replicates, subjects or 1, names]``."""
 
-class Recovered(NamedTuple):
-    """``[3, replicates, ..., values]``: an estimate, and the ends of its interval.
 
-    ``values`` and ``outcome`` have an axis for the subject. Only sampling has a group level,
-    whose ``scales`` are per coordinate.
+class Found(NamedTuple):
+    """``values[figures, replicates, subjects, names]``, and an outcome for each subject.
+
+    The figures are the truth, the estimate, the ends of its interval, and when sampling the rank.
     """
 
+    names: list[str]
     values: np.ndarray
     outcome: np.ndarray
-    medians: np.ndarray | None = None
-    scales: np.ndarray | None = None
 
 
 def by_fitting(
-    problem: Problem,
-    counts: np.ndarray,
-    interval: float,
-    batch_size: int | None,
-    advance: Callable[[int], None],
-) -> Recovered:
-    """Wald intervals for ``counts[replicates, subjects, rows, responses]``."""
-    shape, layout = counts.shape[:2], problem.layout
-    parts = counts if layout.shared.any() else [counts.reshape(-1, *counts.shape[2:])]
-    fitted = [estimate(problem, part, batch_size, advance) for part in parts]
-    found = Estimates(*map(np.concatenate, zip(*fitted, strict=True)))
-    margins = np.stack([found.values, ndtri(0.5 + interval / 2) * found.errors])
+    problem: Problem, observed: Observed, counts: np.ndarray, truth: Truth, interval: float,
+    batch_size: int | None, advance: Callable[[int], None],
+) -> list[Found]:  # fmt: skip
+    """Wald intervals for ``counts[replicates, subjects, slots, responses]``."""
+    layout, level = problem.layout, 0.5 + interval / 2
+    found = estimate_each(problem, observed, counts, batch_size, advance)
+    margins = np.stack([found.values, ndtri(level) * found.errors])
     ends = [entry.support.interval(*part) for entry, part in layout.split(margins)]
     values = np.stack([found.values, *np.concatenate(ends, axis=-1)])
-    return Recovered(values.reshape(3, *shape, -1), found.outcome.reshape(shape))
+    shared, terms = layout.per_value(
+        [[getattr(e, x) for e in layout.entries] for x in ("shared", "is_term")]
+    )
+    # A shared value is known unless every subject failed.
+    best = np.arange(len(counts)), found.outcome.argmin(1)
+    once, names = found.outcome[best][:, None], np.array(layout.names)
+    parts = [
+        _beside(truth, names[~shared], values[..., ~shared], found.outcome, counts.shape[1]),
+        _beside(
+            truth, names[shared & ~terms], values[:, *best, None][..., shared & ~terms], once, 0
+        ),
+    ]
+    if layout.regressions:
+        tables = [
+            group_effects(layout, observed.between, Estimates(*own))
+            for own in zip(*found, strict=True)
+        ]
+        estimate, error, freedom = np.array(
+            [own[["estimate", "se", "df"]] for own in tables], float
+        ).transpose(2, 0, 1)
+        margin, labels = (
+            stdtrit(freedom, level) * error,
+            tables[0]["parameter"] + "_loc[" + tables[0]["term"] + "]",
+        )
+        values = np.stack([estimate, estimate - margin, estimate + margin])[:, :, None]
+        parts.append(_beside(truth, labels, values, once, 0))
+    return parts
 
 
 def by_sampling(
-    problem: Problem,
-    counts: np.ndarray,
-    interval: float,
-    priors: Priors,
-    schedule: Schedule,
-    seed: int,
-    advance: Callable[[int], None],
-) -> Recovered:
-    """Posterior medians and central intervals."""
-    layout, results = problem.layout, []
-    levels = [0.5, 0.5 - interval / 2, 0.5 + interval / 2]
+    problem: Problem, observed: Observed, counts: np.ndarray, truth: Truth, interval: float,
+    priors: Priors, schedule: Schedule, seed: int, advance: Callable[[int], None],
+) -> list[Found]:  # fmt: skip
+    """Posterior medians, central intervals, and the share of the draws below the truth."""
+    layout, results, trues = problem.layout, [], None
+    check_size(problem, observed, schedule, pointwise=False)
+    levels, own = (
+        [0.5, 0.5 - interval / 2, 0.5 + interval / 2],
+        ~layout.per_value([e.shared for e in layout.entries]),
+    )
     # Subjects are numbered from 0, so the last number's stream is not a simulation's.
-    key = jax.random.fold_in(seeded_key(seed), 2**32 - 1)
+    key, labels = (
+        jax.random.fold_in(seeded_key(seed), 2**32 - 1),
+        np.array(layout.names)[own].tolist(),
+    )
     for number, table in enumerate(counts):
-        own = jax.random.fold_in(key, number)
-        draws = run_chains(problem, table, priors, schedule, own, lambda _: None)
-        drawn = layout.natural(draws.links, "link"), layout.natural(draws.loc, "link"), draws.scale
-        outcome = FAILED if Diagnostics.of(problem, draws).failed else CONVERGED
-        results.append([*(np.quantile(np.concatenate(x), levels, axis=0) for x in drawn), outcome])
+        with device_for(problem, observed):
+            hierarchy = Hierarchy.of(problem, observed._replace(counts=table), priors)
+            draws = run_chains(hierarchy, schedule, jax.random.fold_in(key, number), int)
+        group = group_level(layout, priors, draws.point)
+        trues = trues or (truth(labels, len(table)), truth(list(group), 0))
+        drawn = (
+            layout.natural(draws.point.links, "link")[..., own],
+            np.stack(list(group.values()), -1)[:, :, None],
+        )
+        figures = [
+            np.stack(
+                [
+                    true[number],
+                    *np.quantile(x, levels, axis=(0, 1)),
+                    (x < true[number]).mean((0, 1)) + 0 * true[number],
+                ]
+            )
+            for x, true in zip(drawn, trues, strict=True)
+        ]
+        results.append([*figures, FAILED if Diagnostics.of(layout, draws).failed else CONVERGED])
         advance(len(table))
-    *quantiles, outcomes = zip(*results, strict=True)
-    values, medians, scales = (np.stack(x, axis=1) for x in quantiles)
-    return Recovered(values, np.repeat(np.c_[list(outcomes)], counts.shape[1], 1), medians, scales)
+    subjects, groups, outcomes = zip(*results, strict=True)
+    once = np.c_[list(outcomes)]
+    return [
+        Found(labels, np.stack(subjects, 1), once.repeat(counts.shape[1], 1)),
+        Found(list(group), np.stack(groups, 1), once),
+    ]
+
+
+def _beside(
+    truth: Truth, names: np.ndarray, values: np.ndarray, outcome: np.ndarray, subjects: int
+) -> Found:
+    return Found(
+        names.tolist(), np.concatenate([truth(names.tolist(), subjects)[None], values]), outcome
+    )

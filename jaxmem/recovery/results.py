@@ -15,6 +15,7 @@ class Recovery:
     table
         ``replicate, parameter, true, estimate, lower, upper, outcome``, with ``subject`` where a
         replicate has several, and ``model`` and ``fit_model`` where two models take part.
+        Sampling adds ``rank``, the share of the posterior that lies below the truth.
     interval
         The probability that each interval claims.
     likelihood

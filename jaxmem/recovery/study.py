@@ -1,30 +1,38 @@
 """Simulating from known values and estimating them again."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Literal
 
 import equinox as eqx
 import numpy as np
+import pandas as pd
 
 from jaxmem.core import Model, Prior
-from jaxmem.core.checks import whole_number
+from jaxmem.core.checks import one_of, whole_number
 from jaxmem.core.parameter import as_value, show
+from jaxmem.inference.fitting import refuse_items
+from jaxmem.inference.observed import Observed
+from jaxmem.inference.penalty import penalised
 from jaxmem.inference.priors import Priors
-from jaxmem.inference.problem import Fixed, Names, Problem, Roles
+from jaxmem.inference.problem import Problem
+from jaxmem.inference.replication import replicated
+from jaxmem.inference.roles import Fixed, Names, Roles, Vary
 from jaxmem.inference.schedule import Schedule
 from jaxmem.io.tables import check_rows
 from jaxmem.io.tally import names
 from jaxmem.recovery.methods import by_fitting, by_sampling
 from jaxmem.recovery.results import Recovery
-from jaxmem.recovery.table import recovery_table
-from jaxmem.recovery.truths import from_population, from_prior, from_ranges
+from jaxmem.recovery.skeleton import posed_for, subject_table
+from jaxmem.recovery.table import matched, recovery_table
+from jaxmem.recovery.truths import Truths, from_population, from_prior, from_ranges, generator
 from jaxmem.runtime import checked_seed, progress_bar, verb
 from jaxmem.simulation import Population
 from jaxmem.simulation.subjects import MAX_SUBJECTS, design_for, run
 from jaxmem.tasks.design import Tasks
 
-_USUAL = {"fit": (1000, 1), "sample": (100, 20)}
+_USUAL = {"fit": (1000, 1), "sample": (100, 20), "svi": (100, 20)}
 
 
 @verb
@@ -34,14 +42,17 @@ def recover(
     *,
     replicates: int | None = None,
     subjects: int | None = None,
-    method: Literal["fit", "sample"] = "fit",
+    method: Literal["fit", "sample", "svi"] = "fit",
     truth: Population | None = None,
     fit_model: Model | None = None,
     by: Names = "subject",
     fixed: Fixed = None,
     free: Names = None,
     shared: Names = None,
-    vary: Mapping[str, str] | None = None,
+    vary: Vary = None,
+    correlated: bool | Names = False,
+    covariates: Mapping[str, Sequence] | pd.DataFrame | None = None,
+    conditions: Mapping[str, Sequence] | None = None,
     priors: Mapping[str, Prior] | None = None,
     interval: float = 0.9,
     chains: int = 2,
@@ -60,7 +71,8 @@ def recover(
     method
         ``fit`` gives maximum-likelihood estimates with Wald intervals, and draws true values
         from the plausible ranges. ``sample`` gives posterior medians with central intervals,
-        and draws them from the prior.
+        and draws them from the prior, which is simulation-based calibration. ``svi`` does the same
+        for that approximation. With a formula, ``fit`` draws them from the prior too.
     truth
         A population to draw subjects from instead. What it varies by condition is also varied in
         the fit, unless ``vary`` or ``fit_model`` is given.
@@ -70,71 +82,116 @@ def recover(
         are matched by name, and are NaN where there is none on the same scale.
     by
         ``"subject"``, or None to pool each replicate's subjects.
-    fixed, free, shared, vary, priors, chains, warmup, draws, batch_size
+    covariates, conditions
+        Further columns for ``vary``: between subjects, with a value for each subject; and within
+        them, with levels at each of which the task is run. Items need none: each trial has one.
+    fixed, free, shared, vary, correlated, priors, chains, warmup, draws, batch_size
         As in `fit` and `sample`.
     interval
         The probability that each interval should cover the truth.
     """
-    if method not in _USUAL:
-        raise ValueError(f"method must be 'fit' or 'sample', got {method!r}")
+    one_of("method", method, tuple(_USUAL))
     if names(by) not in ([], ["subject"]):
         raise ValueError(f"by must be 'subject' or None in a recovery study, got {by!r}")
     if not 0 < interval < 1:
         raise ValueError(f"interval must lie between 0 and 1, got {interval!r}")
-    if priors and method == "fit":
-        raise ValueError("maximum likelihood uses no priors; pass method='sample'")
+    people = subject_table(covariates, subjects)
     replicates, subjects = (
         whole_number(name, usual if given is None else given, 1, MAX_SUBJECTS)
         for name, given, usual in zip(
-            ("replicates", "subjects"), (replicates, subjects), _USUAL[method], strict=True
+            ("replicates", "subjects"),
+            (replicates, subjects if people is None else len(people)),
+            _USUAL[method],
+            strict=True,
         )
     )
-    seed, schedule = checked_seed(seed), Schedule(chains, warmup, draws)
+    people = pd.DataFrame(index=range(subjects)) if people is None else people
+    seed = checked_seed(seed)
+    schedule = Schedule(chains, warmup, draws, "svi" if method == "svi" else "nuts")
 
-    design, centre = design_for(model, task, truth)
+    design, centre = design_for(model, task, truth, between=list(people))
+    design = design.crossed({column: list(levels) for column, levels in (conditions or {}).items()})
     centre.validate()
     if vary is None and fit_model is None:
         effects = centre.varied().items()
-        vary = {name: levels.column for name, levels in effects if name not in names(fixed)}
-    roles = Roles.of(model if fit_model is None else fit_model, fixed, free, shared, vary)
+        vary = {name: levels.columns for name, levels in effects if name not in names(fixed)}
+    roles = Roles.of(
+        model if fit_model is None else fit_model, fixed, free, shared, vary, None, names(by)
+    )
+    if method == "fit":
+        refuse_items(roles)
+        if correlated and (truth or not roles.formulas):
+            raise ValueError("separate fits estimate no correlations; pass method='sample'")
     source_roles = roles if fit_model is None else Roles.of(model, None, None, None, None)
     if fit_model is None:
         _refuse_conflicts(model, roles)
-    for name, column in roles.vary.items():
-        if column not in design.columns:
-            raise ValueError(f"{name} varies by {column!r}, which neither task nor truth has")
     if not names(by):
+        if len(people.columns):
+            raise ValueError("covariates describe subjects, which by=None pools")
         roles = roles.pooled()
         source_roles = source_roles if truth else source_roles.pooled()
-    problem, source = (Problem.of(own, design, None, progress) for own in (roles, source_roles))
+    (problem, observed), (source, given) = (
+        posed_for(own, design, people, generator(seed, 2), progress)
+        for own in (roles, source_roles)
+    )
     check_rows(replicates * subjects * len(problem.layout.names), "Use fewer replicates")
 
+    own_priors = (priors, correlated) if fit_model is None else (None, False)
     if truth:
-        truths = from_population(source, truth, replicates, subjects, seed)
-    elif method == "sample":
-        source_priors = Priors.of(source, priors if fit_model is None else None)
-        truths = from_prior(source, source_priors, replicates, subjects, seed)
+        truths = from_population(source, given, truth, people, replicates, seed)
+    elif method != "fit" or source.layout.regressions:
+        truths = from_prior(source, given, Priors.of(source, *own_priors), replicates, seed)
     else:
         truths = from_ranges(source, replicates, subjects, seed)
-    counts = run(design, truths.people, replicates * subjects, seed, True, batch_size, progress)
-    counts = counts.reshape(replicates, subjects, *counts.shape[1:]).astype(float)
-    counts = counts if names(by) else counts.sum(1, keepdims=True)
+    counts = _simulated(
+        problem, observed, truths, source if fit_model is None else None, seed, batch_size, progress
+    )
+    if not names(by):
+        counts, observed = counts.sum(1, keepdims=True), observed.take(slice(1))
+    true = partial(matched, truths, source.layout, replicates, _rescaled(source, problem))
 
     with progress_bar("Recovering", replicates * counts.shape[1], progress) as advance:
-        if method == "sample":
-            chosen = Priors.of(problem, priors)
-            recovered = by_sampling(problem, counts, interval, chosen, schedule, seed, advance)
-        else:
+        if method == "fit":
             # Replicates of one group share nothing, so they can all go in one batch.
-            alone = Problem.of(replace(roles, shared=frozenset()), design)
-            fitted = alone if counts.shape[1] == 1 else problem
-            recovered = by_fitting(fitted, counts, interval, batch_size, advance)
-    table = recovery_table(problem.layout, truths, recovered)
+            if counts.shape[1] == 1 and not roles.formulas and not priors:
+                problem = posed_for(
+                    replace(roles, shared=frozenset()), design, people, generator(seed, 2), False
+                )[0]
+            problem = penalised(problem, observed, priors)
+            found = by_fitting(problem, observed, counts, true, interval, batch_size, advance)
+        else:
+            chosen = Priors.of(problem, priors, correlated)
+            found = by_sampling(
+                problem, observed, counts, true, interval, chosen, schedule, seed, advance
+            )
+    table = recovery_table(found)
     if fit_model is not None:
-        table.loc[table["parameter"].isin(_rescaled(source, problem)), "true"] = np.nan
         table = table.assign(model=type(model).__name__, fit_model=type(fit_model).__name__)
     notes = tuple(dict.fromkeys([*source.notes, *problem.notes]))
     return Recovery(table, interval, problem.label, notes)
+
+
+def _simulated(
+    problem: Problem, observed: Observed, truths: Truths, source: Problem | None, seed: int,
+    batch_size: int | None, progress: bool,
+) -> np.ndarray:  # fmt: skip
+    """``[replicates, subjects, slots, responses]``. ``source`` is None if it is another model."""
+    if observed.covariates.shape[-1]:
+        if source is None or truths.item_effects is None:
+            raise ValueError(
+                "with items, or over 32 conditions, the truth must be the fitted model's prior"
+            )
+        natural = truths.natural.reshape(-1, len(observed.counts), truths.natural.shape[-1])
+        return replicated(
+            source, observed, natural, generator(seed, 3), truths.item_effects
+        ).astype(float)
+    counts = run(
+        problem.design, truths.people, len(truths.natural), seed, True, batch_size, progress
+    )
+    # A subject lacks the other levels of a between-subject column.
+    return counts.reshape(-1, *observed.counts.shape) * observed.counts.any(
+        -1, keepdims=True
+    ).astype(float)
 
 
 def _refuse_conflicts(model: Model, roles: Roles) -> None:
@@ -148,12 +205,10 @@ def _refuse_conflicts(model: Model, roles: Roles) -> None:
 
 
 def _rescaled(source: Problem, fitted: Problem) -> list[str]:
-    """The fitted values that share a name with a true one, but not its unit."""
+    """The fitted parameters that share a name with a true one, but not its unit."""
     return [
-        label
-        for entry in fitted.layout.entries
-        if entry.name in source.model.specs()
-        and entry.unit != source.model.unit(entry.name, source.design.lead)
-        for name in entry.names
-        for label in (name, f"{name}_median", f"{name}_scale")
+        name
+        for name in fitted.layout.free
+        if name in source.model.specs()
+        and len({own.model.unit(name, own.design.lead) for own in (source, fitted)}) > 1
     ]

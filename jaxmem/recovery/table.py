@@ -1,6 +1,7 @@
 """Setting true values beside their estimates."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
@@ -8,70 +9,60 @@ import pandas as pd
 from jaxmem.core.naming import named_values
 from jaxmem.inference.estimates import OUTCOMES
 from jaxmem.inference.layout import Layout
-from jaxmem.recovery.methods import Recovered
+from jaxmem.recovery.methods import Found
 from jaxmem.recovery.truths import Truths
 
-
-def recovery_table(layout: Layout, truths: Truths, recovered: Recovered) -> pd.DataFrame:
-    """A row for each estimate. Group-level and shared ones come once, with no subject."""
-    replicates, subjects = recovered.outcome.shape
-    names = np.array(layout.names)
-    shared = layout.per_value([entry.shared for entry in layout.entries])
-    people = {name: x.reshape(replicates, -1) for name, x in named_values(truths.people).items()}
-    true = _matched(names, people, (replicates, subjects), truths.medians)
-    values, outcome = recovered.values, recovered.outcome
-    # A shared value is known unless every subject failed.
-    best = np.arange(replicates), outcome.argmin(1)
-    once = outcome[best][:, None]
-    common = _matched(names, people, (replicates, 1), truths.medians)
-    parts = [
-        _rows(names[~shared], true[..., ~shared], values[..., ~shared], outcome),
-        _rows(names[shared], common[..., shared], values[:, *best, None][..., shared], once),
-    ]
-    if recovered.medians is not None and recovered.scales is not None:
-        own = [entry for entry in layout.entries if not entry.shared]
-        scalar = [not e.support.vector for e in own for _ in range(e.start, e.stop)]
-        scaled = np.array([e.names[0] for e in own if not e.support.vector], str)
-        for suffix, labels, known, found in (
-            ("_median", names[~shared], truths.medians, recovered.medians[..., ~shared]),
-            ("_scale", scaled, truths.scales, recovered.scales[..., scalar]),
-        ):
-            true = _matched(labels, {}, (replicates, 1), known)
-            parts.append(_rows(np.char.add(labels, suffix), true, found[:, :, None], once))
-    return pd.concat([part for part in parts if len(part)], ignore_index=True)
+_FIGURES = "true", "estimate", "lower", "upper", "rank"
+_LEVEL = re.compile(r"(?<!_loc)(?<!_scale)\[.*\]")
 
 
-def _matched(
-    names: np.ndarray,
-    people: Mapping[str, np.ndarray],
-    shape: tuple[int, int],
-    group: Mapping[str, np.ndarray],
-) -> np.ndarray:
-    """True values ``[replicates, subjects or 1, names]``, with NaN where a name has none."""
-    true = np.full((*shape, len(names)), np.nan)
+def matched(
+    truths: Truths, layout: Layout, replicates: int, unscored: Collection[str], names: list[str],
+    subjects: int,
+) -> np.ndarray:  # fmt: skip
+    """True values ``[replicates, subjects or 1, names]``, with NaN where a name has none.
+
+    ``layout`` is that of the truths, and ``unscored`` has the parameters to leave without.
+    """
+    terms = layout.per_value([entry.is_term for entry in layout.entries])
+    people = named_values(truths.people) | {
+        n: x for n, x, is_term in zip(layout.names, truths.natural.T, terms, strict=True) if is_term
+    }
+    true = np.full((replicates, max(subjects, 1), len(names)), np.nan)
     for index, label in enumerate(names):
+        if any(
+            re.match(rf"{name}(_\d+)?(\[|_(median|scale|loc|effect|item)|$)", label)
+            for name in unscored
+        ):
+            continue
         # Where the truth does not vary by condition, it holds at every level.
-        for name in (label.partition("[")[0], label):
-            if name in people and (shape[1] > 1 or (people[name] == people[name][:, :1]).all()):
-                true[..., index] = people[name][:, : shape[1]]
-            elif name in group:
-                true[..., index] = group[name][:, None]
+        for name in (_LEVEL.sub("", label), label):
+            own = people[name].reshape(replicates, -1) if name in people else None
+            if own is not None and (subjects > 1 or (own == own[:, :1]).all()):
+                true[..., index] = own[:, : true.shape[1]]
+            elif found := [x for x in (name, f"{name}_median") if x in truths.group]:
+                true[..., index] = truths.group[found[0]][:, None]
     return true
 
 
-def _rows(
-    names: np.ndarray, true: np.ndarray, values: np.ndarray, outcome: np.ndarray
-) -> pd.DataFrame:
-    replicate, subject, name = np.indices(true.shape).reshape(3, -1)
-    several = {"subject": pd.array(subject + 1, "Int64")} if true.shape[1] > 1 else {}
+def recovery_table(parts: list[Found]) -> pd.DataFrame:
+    """A row for each estimate. Group-level and shared ones come once, with no subject."""
+    return pd.concat([_rows(*part) for part in parts if part.names], ignore_index=True)
+
+
+def _rows(names: list[str], values: np.ndarray, outcome: np.ndarray) -> pd.DataFrame:
+    replicate, subject, name = np.indices(values.shape[1:]).reshape(3, -1)
+    several = {"subject": pd.array(subject + 1, "Int64")} if values.shape[2] > 1 else {}
+    figures = dict(zip(_FIGURES, values.reshape(len(values), -1), strict=False))
+    ranks = {"rank": figures.pop("rank")} if "rank" in figures else {}
     return pd.DataFrame(
         {
             "replicate": replicate + 1,
             **several,
             "parameter": pd.Series(names).array.take(name),
-            "true": true.ravel(),
-            **dict(zip(("estimate", "lower", "upper"), values.reshape(3, -1), strict=True)),
+            **figures,
             "outcome": pd.Series(OUTCOMES).array.take(outcome[replicate, subject]),
+            **ranks,
         },
         copy=False,
     )

@@ -3,21 +3,30 @@
 from dataclasses import replace
 from typing import NamedTuple
 
+import jax
 import numpy as np
+import pandas as pd
 
 from jaxmem.core import Model
 from jaxmem.core.naming import named_values
+from jaxmem.inference.observed import Observed
 from jaxmem.inference.priors import Priors
 from jaxmem.inference.problem import Problem, values_of
+from jaxmem.inference.replication import prior_points
+from jaxmem.recovery.labels import effect_names, group_level
 from jaxmem.simulation import Population
 
 
 class Truths(NamedTuple):
-    """``people`` holds every subject in order; the group level has a value for each replicate."""
+    """``people`` holds every subject in order; ``group`` has a value for each replicate, by name.
+
+    ``natural`` has the same subjects as the problem lays them out, ``[subjects, values]``.
+    """
 
     people: Model
-    medians: dict[str, np.ndarray]
-    scales: dict[str, np.ndarray]
+    natural: np.ndarray
+    group: dict[str, np.ndarray]
+    item_effects: np.ndarray | None = None
 
 
 def from_ranges(problem: Problem, replicates: int, subjects: int, seed: int) -> Truths:
@@ -27,48 +36,77 @@ def from_ranges(problem: Problem, replicates: int, subjects: int, seed: int) -> 
     sds = {name: spec.prior.spread / 2 for name, spec in specs.items() if not spec.plausible}
     drawn = Population(sd=sds).draw(problem.model, problem.design.lead, total, seed)
     natural = layout.gather(values_of(drawn), total)
-    shares = dict(layout.split(_generator(seed, 0).random(natural.shape)))
+    shares = dict(layout.split(generator(seed, 0).random(natural.shape)))
     for entry, values in layout.split(natural):
         if limits := specs[entry.name].plausible:
             values[:] = np.interp(shares[entry], (0, 1), limits)
         if entry.shared:
             values[:] = np.repeat(values[::subjects], subjects, axis=0)
-    return Truths(layout.build(problem.model, natural, idle=True).broadcast(total), {}, {})
+    return Truths(layout.build(problem.model, natural, idle=True).broadcast(total), natural, {})
 
 
 def from_population(
-    problem: Problem, population: Population, replicates: int, subjects: int, seed: int
-) -> Truths:
+    problem: Problem, observed: Observed, population: Population, covariates: pd.DataFrame,
+    replicates: int, seed: int,
+) -> Truths:  # fmt: skip
     """Subjects from one population. Unless it gives SDs, those estimated per subject differ."""
-    sds = population.sd
+    layout, sds, subjects = problem.layout, population.sd, len(covariates)
     if sds is None:
-        own = (entry.name for entry in problem.layout.entries if not entry.shared)
+        own = (entry.name for entry in layout.entries if not entry.shared)
         sds = {name: problem.model.spec(name).prior.spread / 2 for name in own}
-    lead, centre = problem.design.lead, population.centre(problem.model)
-    people = replace(population, sd=sds).draw(problem.model, lead, replicates * subjects, seed)
-    scales = {
-        name: np.full(replicates, np.hypot(sds.get(name, 0), population.effect_sd.get(name, 0)))
-        for name in centre.specs()
-    }
-    return Truths(people, named_values(lead.bind(centre).broadcast(replicates)), scales)
+    lead, total = problem.design.lead, replicates * subjects
+    centre = lead.bind(population.centre(problem.model))
+    people = _assigned(
+        replace(population, sd=sds).draw(problem.model, lead, total, seed), covariates
+    )
+    group = {f"{label}_median": value for label, value in named_values(centre).items()}
+    for name in centre.specs():
+        scale = np.hypot(sds.get(name, 0), population.effect_sd.get(name, 0))
+        alone = centre.with_values(dict.fromkeys(centre.specs()) | {name: getattr(centre, name)})
+        group |= {f"{label}_scale": scale for label in named_values(alone)}
+    typical = _assigned(centre.broadcast(subjects), covariates)
+    for regression in layout.regressions:
+        name, effects = regression.name, layout.effects(regression.name)
+        design = np.array(regression.terms.loadings) * observed.between[:, None, effects[:, 0]]
+        weights = regression.weights(getattr(typical, name), subjects)
+        found = np.linalg.lstsq(
+            np.broadcast_to(design, (subjects, *design.shape[1:])).reshape(-1, len(effects)),
+            weights.reshape(-1, effects.shape[1]),
+        )[0]
+        group |= zip(effect_names(layout, name), found.ravel().round(12), strict=True)
+    group = {label: np.full(replicates, value) for label, value in group.items()}
+    return Truths(people, layout.gather(values_of(people), total), group)
 
 
 def from_prior(
-    problem: Problem, priors: Priors, replicates: int, subjects: int, seed: int
+    problem: Problem, observed: Observed, priors: Priors, replicates: int, seed: int
 ) -> Truths:
     """A group from the prior for each replicate, and then its subjects."""
-    layout = problem.layout
-    z = _generator(seed, 1).standard_normal((replicates, 2 + subjects, layout.size))
-    loc = priors.centre + priors.sd * z[:, 0]
-    scale = np.abs(z[:, 1]) * priors.spread * ~layout.shared
-    links = (loc[:, None] + scale[:, None] * z[:, 2:]).reshape(-1, layout.size)
-    people, medians = (
-        layout.build(problem.model, layout.natural(x, "link"), idle=True).broadcast(len(x))
-        for x in (links, loc)
+    layout, point = (
+        problem.layout,
+        prior_points(problem, observed, priors, replicates, generator(seed, 1)),
     )
-    scales = {entry.names[0]: scale[:, entry.start] for entry in layout.entries}
-    return Truths(people, named_values(medians), scales)
+    natural = layout.natural(point.links.reshape(-1, layout.size), "link")
+    people = layout.build(problem.model, natural, idle=True).broadcast(len(natural))
+    return Truths(people, natural, group_level(layout, priors, point), point.item_effects)
 
 
-def _generator(seed: int, stream: int) -> np.random.Generator:
+def generator(seed: int, stream: int) -> np.random.Generator:
     return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=[stream]))
+
+
+def _assigned(people: Model, covariates: pd.DataFrame) -> Model:
+    """Each subject with only its own level of the between-subject columns."""
+    chosen = {}
+    for name, levels in people.varied().items():
+        if covariates.columns.isin(levels.columns).any():
+            alone = people.with_values(dict.fromkeys(people.varied()) | {name: levels})
+            each = [getattr(alone.at(row), name) for row in covariates.to_dict("records")]
+            chosen[name] = jax.tree.map(_in_turn, *each)
+    return people.with_values(chosen)
+
+
+def _in_turn(*values: np.ndarray) -> np.ndarray:
+    """The first subject's value from the first array, and so on through every replicate."""
+    own = np.stack([value[index :: len(values)] for index, value in enumerate(values)], axis=1)
+    return own.reshape(values[0].shape)

@@ -11,7 +11,7 @@ from jaxmem.core import Model
 from jaxmem.io.tables import cell_table
 from jaxmem.runtime import verb
 from jaxmem.simulation.subjects import design_for, run
-from jaxmem.tasks.cycles import NotLearnedError
+from jaxmem.tasks.coverage import NotLearnedError
 from jaxmem.tasks.design import Design, Tasks
 
 _LATTICE_TRIALS, _SIMULATED_TRIALS = 4_000_000, 500_000

@@ -1,5 +1,6 @@
 """Simulating many subjects."""
 
+from collections.abc import Collection
 from functools import partial
 
 import jax
@@ -8,7 +9,7 @@ import numpy as np
 import pandas as pd
 from jax import Array
 
-from jaxmem.core import Model
+from jaxmem.core import Model, Simulator
 from jaxmem.core.checks import listed, whole_number
 from jaxmem.core.model import check_is_model
 from jaxmem.core.naming import named_values
@@ -105,7 +106,10 @@ def simulate(
 
 
 def design_for(
-    model: Model, task: Tasks | None, population: Population | None = None
+    model: Model,
+    task: Tasks | None,
+    population: Population | None = None,
+    between: Collection[str] = (),
 ) -> tuple[Design, Model]:
     """The design that a model is run on, and its median subject checked and bound to it."""
     check_is_model(model)
@@ -116,7 +120,7 @@ def design_for(
     model = design.bind(model)
     if len(model.batch_shape()) > 1:
         raise ValueError(f"parameters may have one leading axis, got {model.batch_shape()}")
-    return design.for_model(model), model
+    return design.for_model(model, between), model
 
 
 def run(
@@ -146,6 +150,8 @@ def run(
         needed = part.stop - part.start
         drawn = _chunk(design, values, key, part.start, needed, counts, batch, out.shape[1:])
         out[part] = np.asarray(drawn)[:needed]
+        if isinstance(model, Simulator):
+            _check_scale(model, out[part], trials, cells[1], counts)
         return needed
 
     # A job too small to repay a thread stays whole.
@@ -154,6 +160,13 @@ def run(
         for done in in_parallel(fill, slices(subjects, min(size, share))):
             advance(done)
     return out
+
+
+def _check_scale(model: Model, drawn: np.ndarray, trials: int, scale: int, counts: bool) -> None:
+    if (drawn.sum() != len(drawn) * trials) if counts else (drawn.min() < 1 or drawn.max() > scale):
+        raise ValueError(
+            f"{type(model).__name__} gave a response that is not a whole number from 1 to {scale}"
+        )
 
 
 @partial(jax.jit, static_argnames=("counts", "batch", "shape"), compiler_options=WIDE_VECTORS)

@@ -7,6 +7,7 @@ from jaxmem.tasks.continuous import ContinuousRecognition
 from jaxmem.tasks.heathcote import heathcote_massed, heathcote_spaced
 from jaxmem.tasks.pairs import CuedRecognition, PairRecognition, Pairs
 from jaxmem.tasks.recognition import Recognition
+from jaxmem.tasks.sequence import ResponseSequence
 from jaxmem.tasks.standard import (
     category_length,
     frequency_judgement,
@@ -17,7 +18,7 @@ from jaxmem.tasks.standard import (
 
 __all__ = [
     "ALL", "ContinuousRecognition", "CuedRecognition", "ForcedChoice", "Items", "PairRecognition",
-    "Pairs", "Recognition", "Task", "category_length", "frequency_judgement",
+    "Pairs", "Recognition", "ResponseSequence", "Task", "category_length", "frequency_judgement",
     "heathcote_massed", "heathcote_spaced", "list_length", "list_strength", "word_frequency",
 ]  # fmt: skip
 

@@ -10,7 +10,8 @@ import numpy as np
 from jax import Array
 from scipy.special import expit
 
-from jaxmem.core import EvidenceModel, Levels, Spec, Value
+from jaxmem.core import EvidenceModel, Levels, Model, Spec, Value
+from jaxmem.core.parameter import Column, level_of, row_of
 from jaxmem.core.pytree import Frozen
 
 
@@ -33,12 +34,12 @@ class Storage:
 
     def check(self, model: EvidenceModel) -> None:
         for name, levels in model.varied().items():
-            per_item = model.spec(name).per_item and levels.column in self.columns
+            per_item = model.spec(name).per_item and set(levels.columns) <= set(self.columns)
             if name != "criteria" and not per_item:
                 raise ValueError(f"{name} cannot vary by {levels.column!r} within one list")
 
-    def levels(self, column: str) -> list[Hashable]:
-        return [label[self.columns.index(column)] for label in self.labels]
+    def levels(self, column: Column) -> list[Hashable]:
+        return [level_of(column, row_of(self.columns, label)) for label in self.labels]
 
 
 @dataclass(frozen=True)
@@ -58,23 +59,24 @@ class Axes:
     def specs(self) -> list[Spec]:
         return [spec for spec, _ in _declared(self.held.thawed(), self.names)]
 
-    def aligned(self, model: EvidenceModel) -> EvidenceModel:
-        """The model with the levels of each parameter in this order, where it has the same ones."""
-        given = model.varied()
-        return model.with_values(
-            {
-                name: Levels(given[name].column, {x: given[name][x] for x in levels.labels})
-                for name, levels in self.held.thawed().varied().items()
-                if name in given and set(given[name].labels) == set(levels.labels)
-            }
-        )
-
     def at(self, values: Any) -> EvidenceModel:
         """The model with a natural value on each axis."""
         model = self.held.thawed()
         structure = jax.tree.structure([getattr(model, name) for name in self.names])
         parts = jax.tree.unflatten(structure, list(values))
         return model.with_values(dict(zip(self.names, parts, strict=True)))
+
+
+def aligned[M: Model](model: M, held: Frozen) -> M:
+    """The model with each parameter's levels in the held one's order, where it has the same."""
+    given = model.varied()
+    return model.with_values(
+        {
+            name: Levels(given[name].column, {x: given[name][x] for x in levels.labels})
+            for name, levels in held.thawed().varied().items()
+            if name in given and set(given[name].labels) == set(levels.labels)
+        }
+    )
 
 
 def shares(model: EvidenceModel, names: tuple[str, ...], gentle: bool = False) -> list[Array]:

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Collection, Hashable, Mapping
+from functools import partial
 from typing import Any, ClassVar, Protocol
 
 import jax
@@ -10,17 +11,24 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-from jaxmem.core import Model, Value
+from jaxmem.core import Model, Simulator, Value
 from jaxmem.core.checks import is_traced
 from jaxmem.core.model import check_is_model
+from jaxmem.core.parameter import Column, level_of
 from jaxmem.core.pytree import Pytree
 from jaxmem.tasks.building import PLAIN, Builder
+from jaxmem.tasks.coverage import NotLearnedError, covering
+from jaxmem.tasks.networks import Network
 
 
 class Likelihood(Protocol):
     """A pytree that gives a task's response probabilities: the task, or a faster stand-in."""
 
-    def probabilities(self, model: Model) -> Array: ...
+    def given(self, model: Model, counts: Array | None = None) -> Array:
+        """Probabilities ``[rows, responses]``. In a sequence each is given the earlier counts."""
+
+    def dependence(self, model: Model) -> Any:
+        """What says how much this model's trials are correlated, or None if they are not."""
 
 
 class Task(Pytree):
@@ -32,6 +40,9 @@ class Task(Pytree):
     response_column: ClassVar[str]
     first_response: ClassVar[int] = 1
     """What tables call the response that the pure functions number 1."""
+
+    is_sequence: ClassVar[bool] = False
+    """Whether each row is one trial, whose response may depend on the earlier ones."""
 
     @property
     @abstractmethod
@@ -50,19 +61,60 @@ class Task(Pytree):
     def accepts(self, model: Model) -> bool:
         """Whether the model has a capability that this task can use."""
 
-    @abstractmethod
+    def draw(self, bound: Any, key: Array) -> Array:
+        """`simulate` for a bound model. Unless a task knows better, the model runs each list."""
+        return jax.lax.map(partial(self._respond, bound), jax.random.split(key, self._lists))
+
+    def table(self, bound: Any) -> Array:
+        """`probabilities` for a bound model whose likelihood the task can work out."""
+        raise NotLearnedError(bound)
+
     def simulate(self, model: Model, key: Array) -> Array:
         """One subject's responses, numbered from 1, from the faithful process."""
+        bound = self._single(model)
+        return (Task if isinstance(bound, Simulator) else type(self)).draw(self, bound, key)
 
-    @abstractmethod
     def probabilities(self, model: Model) -> Array:
         """Response probabilities ``[rows, responses]``."""
+        return self.given(model, None)
+
+    def given(self, model: Model, counts: Array | None = None) -> Array:
+        """`probabilities`, each given the ``counts`` of the earlier rows if this is a sequence."""
+        bound = self._single(model)
+        if not self.is_black_box(bound):
+            return self.table(bound)
+        if self.is_sequence and counts is None:
+            raise NotLearnedError(bound, "a response's probability depends on the earlier ones")
+        return covering(bound, self.networks(bound), lambda own, net: net.given(own, counts))
+
+    def row_probabilities(self, model: Model, row: int) -> Array:
+        """One row of `probabilities`."""
+        return self.probabilities(model)[row]
+
+    def one_list(self) -> dict[str, np.ndarray]:
+        """Each column's value on the trials of one list, in the order of the responses.
+
+        Examples
+        --------
+        >>> from jaxmem.tasks import Recognition
+        >>> Recognition(2).one_list()["status"].tolist()
+        ['old', 'old', 'new', 'new']
+        """
+        rows, trials = self.rows(), self.trials()[0][0]
+        return {name: np.array([row[name] for row in rows])[trials] for name in rows[0]}
+
+    def networks(self, model: Model) -> list[Network]:
+        return [own for own in model.emulators if isinstance(own, Network) and own.task == self]
+
+    def is_black_box(self, model: Model) -> bool:
+        """Whether the likelihood comes from a network that has seen only responses."""
+        return isinstance(model, Simulator) or bool(self.networks(model))
 
     def log_prob(self, model: Model, responses: ArrayLike) -> Array:
         """The sum of the responses' log probabilities, differentiable in the parameters."""
         responses = self._checked(responses)
         counts = self.tally(responses)
-        total = log_likelihood(self.probabilities(model), counts).sum()
+        total = log_likelihood(self.given(model, counts), counts).sum()
         # Under jit a response off the scale cannot raise, and must not be dropped quietly.
         return jnp.where(counts.sum() == responses.size, total, jnp.nan)
 
@@ -77,7 +129,7 @@ class Task(Pytree):
     def bind[M: Model](self, model: M) -> M:
         """The model with its task-dependent defaults filled in, after checking that it suits."""
         check_is_model(model)
-        if not self.accepts(model):
+        if not (isinstance(model, Simulator) or self.accepts(model)):
             raise TypeError(f"{type(model).__name__} cannot do the {type(self).__name__} task")
         specs, ignored = model.specs(), self.ignores(model)
         model = model.with_values(dict.fromkeys(ignored)) if ignored else model
@@ -99,7 +151,7 @@ class Task(Pytree):
 
     def likelihood(self, model: Model) -> str:
         """``exact``, ``numerical`` or ``learned``."""
-        return model.likelihood
+        return "learned" if self.is_black_box(model) else model.likelihood
 
     def ignores(self, model: Model) -> set[str]:
         """The parameters that play no part in this task."""
@@ -109,11 +161,12 @@ class Task(Pytree):
         """The parameters that this task identifies."""
         return model.free_by_default(self, vary) - self.ignores(model)
 
-    def levels(self, model: Model, name: str, column: str) -> dict[Hashable, list[int]]:
+    def levels(self, model: Model, name: str, column: Column | None) -> dict[Hashable, list[int]]:
         """The rows that depend on each level of a parameter varied by one of the task's columns."""
         levels: dict[Hashable, list[int]] = {}
+        rows = self.rows()
         for index in self.rows_using(model, name):
-            levels.setdefault(self.rows()[index][column], []).append(index)
+            levels.setdefault(level_of(column, rows[index]), []).append(index)
         return levels
 
     def rows_using(self, model: Model, name: str) -> list[int]:
@@ -133,13 +186,34 @@ class Task(Pytree):
 
     def accelerated(
         self, model: Model, free: Collection[str], builder: Builder = PLAIN
-    ) -> Likelihood:
-        """The fastest way to the probabilities while only the ``free`` parameters change."""
-        return self
+    ) -> Likelihood | None:
+        """The fastest way to the probabilities while only the ``free`` parameters change.
+
+        It is None where nothing is left but to train a network.
+        """
+        return None if self.is_black_box(model) else self
 
     def dependence(self, model: Model) -> Any:
         """A `Dependence` if this model's trials are correlated, otherwise None."""
         return None
+
+    @property
+    def _lists(self) -> int:
+        return len(self.trials()[0])
+
+    def _respond(self, model: Simulator, key: Array) -> Array:
+        rows, trials = self.rows(), self.trials()[0][0]
+        by_trial = {
+            name: jnp.stack([getattr(model.at(rows[row]), name) for row in trials])
+            for name in model.varied()
+        }
+        responses = jnp.asarray(model.with_values(by_trial).respond(self, key))
+        if responses.shape != trials.shape:
+            raise ValueError(
+                f"{type(model).__name__} must give a response for each of a list's {len(trials)} "
+                f"trials, but gave an array of shape {responses.shape}"
+            )
+        return jnp.where(responses % 1 == 0, responses, 0).astype(jnp.int32)
 
     def _single[M: Model](self, model: M) -> M:
         model = self.bind(model)
@@ -149,7 +223,7 @@ class Task(Pytree):
                 "map over it with jax.vmap, or use jm.simulate or jm.predict"
             )
         for name, levels in model.varied().items():
-            if levels.column not in self.rows()[0]:
+            if not set(levels.columns) <= self.rows()[0].keys():
                 raise ValueError(f"{name} varies by {levels.column!r}, which the task lacks")
             for label in self.levels(model, name, levels.column):
                 levels.check(label)

@@ -8,6 +8,9 @@ import numpy as np
 
 type Arrays = dict[str, np.ndarray]
 
+type Probe = Callable[[Any], Any]
+"""From a key to an array, through the code of the model that a result depends on."""
+
 
 @dataclass(frozen=True, eq=False)
 class Builder:
@@ -22,7 +25,7 @@ class Builder:
     def map[T](self, description: str, function: Callable[[Any], T], jobs: Sequence) -> list[T]:
         return [function(job) for job in jobs]
 
-    def stored(self, model: Any, key: tuple, build: Callable[[], Arrays]) -> Arrays:
+    def stored(self, model: Any, key: tuple, build: Callable[[], Arrays], probe: Probe) -> Arrays:
         """What ``build`` gives for this model. The ``repr`` of ``key`` says all else it needs."""
         return build()
 

@@ -128,8 +128,7 @@ class ForcedChoice(ListTask):
         few = self.choices.alternatives <= _FEW
         return few and model.has_cdf(self.study) and model.has_independent_probes(self.study)
 
-    def simulate(self, model: Model, key: Array) -> Array:
-        bound: Any = self._single(model)
+    def draw(self, bound: Any, key: Array) -> Array:
         if isinstance(bound, EvidenceModel):
             return 1 + (self._evidence(bound, key) > 0).astype(jnp.int32)
         kinds, offered = self.choices.probes, self.choices.alternatives
@@ -141,8 +140,7 @@ class ForcedChoice(ListTask):
         ]
         return 1 + jnp.concatenate(correct, axis=1).astype(jnp.int32)
 
-    def probabilities(self, model: Model) -> Array:
-        bound: Any = self._single(model)
+    def table(self, bound: Any) -> Array:
         if isinstance(bound, EvidenceModel):
             return self._by_evidence(bound)
         offered = self.choices.alternatives

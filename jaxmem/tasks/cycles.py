@@ -7,20 +7,21 @@ from typing import Any, ClassVar
 
 import equinox as eqx
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
 from jaxmem.core import EvidenceModel, Model, StudyList
-from jaxmem.core.checks import is_traced, whole_number
+from jaxmem.core.checks import whole_number
 from jaxmem.core.items import MAX_ITEMS
+from jaxmem.core.parameter import Column, columns_of
 from jaxmem.core.pytree import Pytree
 from jaxmem.core.study import Trials
 from jaxmem.tasks.axes import Axes, Storage
 from jaxmem.tasks.base import Likelihood, Task
 from jaxmem.tasks.building import PLAIN, Builder
+from jaxmem.tasks.coverage import covering
 from jaxmem.tasks.dependence import Dependence
-from jaxmem.tasks.emulation import Emulator, learn, obstacle
+from jaxmem.tasks.emulation import Emulator, can_learn, learn
 
 MAX_TRIALS = 10_000_000
 
@@ -30,10 +31,6 @@ type Labels = tuple[tuple[Hashable, ...], ...]
 def counted(name: str, low: int, high: int) -> Callable[[int], int]:
     """The converter that checks a size of a task."""
     return partial(whole_number, name, low=low, high=high)
-
-
-class NotLearnedError(ValueError):
-    """A likelihood must be learned, and the model has no emulator for its values."""
 
 
 class ListTask(Task):
@@ -91,32 +88,40 @@ class ListTask(Task):
     def likelihood(self, model: Model) -> str:
         if isinstance(model, EvidenceModel) and (self._own(model) or not self.has_transform(model)):
             return "learned"
-        return model.likelihood
+        return super().likelihood(model)
 
-    def levels(self, model: Model, name: str, column: str) -> dict[Hashable, list[int]]:
-        if model.spec(name).per_item and column in self.columns:
+    def levels(self, model: Model, name: str, column: Column | None) -> dict[Hashable, list[int]]:
+        if column and model.spec(name).per_item and set(columns_of(column)) <= set(self.columns):
             # Every trace takes part in the match to every probe.
             return {label: self.rows_using(model, name) for label in self.memory.levels(column)}
         return super().levels(model, name, column)
 
     def accelerated(
         self, model: Model, free: Collection[str], builder: Builder = PLAIN
-    ) -> Likelihood:
-        if not isinstance(model, EvidenceModel):
-            return self
+    ) -> Likelihood | None:
+        if self.is_black_box(model) or not isinstance(model, EvidenceModel):
+            return super().accelerated(model, free, builder)
         if self.likelihood(model) != "learned":
             if (table := self.tabulated(model, free, builder)) is not None:
                 return Accelerated(self, table)
             # With their many kinds of probe, other lists would take an hour to fit by transform.
-            if self.study.is_plain or obstacle(Axes.of(self.emulator_kind.stripped(model), free)):
+            if self.study.is_plain or not self.has_spline(model, free):
                 return self
+        if not self.has_spline(model, free):
+            return None
         lists = max((emulator.lists for emulator in self._own(model)), default=None)
         return Accelerated(self, self.learned(model, free, lists, builder), is_learned=True)
+
+    def has_spline(self, model: Model, free: Collection[str]) -> bool:
+        """Whether the likelihood can be learned from the evidence, which beats a black box."""
+        if not isinstance(model, EvidenceModel):
+            return False
+        self.memory.check(model)
+        return can_learn(Axes.of(self.emulator_kind.stripped(model), free))
 
     def learned(
         self, model: EvidenceModel, free: Collection[str], lists: int | None, builder: Builder
     ) -> Emulator:
-        self.memory.check(model)
         kind, work = self.emulator_kind, model.working_set(self)
         return learn(kind, model, self.memory, self.scored, free, lists, work, builder)
 
@@ -134,22 +139,11 @@ class ListTask(Task):
         if self.likelihood(model) != "learned":
             return self.evidence_probabilities(model, None)
         self.memory.check(model)
-        aligned = ((e, e.axes.aligned(model)) for e in self._own(model))
-        found = [(e, own, c) for e, own in aligned if (c := e.covers(own)) is not False]
-        if not any(is_traced(covered) or covered for *_, covered in found):
-            raise NotLearnedError(
-                f"{type(model).__name__} needs a learned likelihood for this task, and has none "
-                "that covers these values: pass jm.emulate(model, task), with free= naming every "
-                "parameter that will change. The verbs do that themselves"
-            )
-        # Under jit a value out of range cannot raise, and must not be extrapolated quietly.
-        table = jnp.array(jnp.nan)
-        for emulator, own, covered in found:
-            table = jnp.where(covered, self.evidence_probabilities(own, emulator), table)
-        return table
+        return covering(model, self._own(model), self.evidence_probabilities)
 
     def _own(self, model: EvidenceModel) -> list[Emulator]:
-        return [e for e in model.emulators if (e.trials, e.storage) == (self.scored, self.memory)]
+        splines = (own for own in model.emulators if isinstance(own, Emulator))
+        return [own for own in splines if (own.trials, own.storage) == (self.scored, self.memory)]
 
     def _described(self, **sizes: Any) -> str:
         values = zip(self.columns, zip(*self.labels, strict=True), strict=True)
@@ -164,9 +158,12 @@ class Accelerated(Pytree):
     source: Any
     is_learned: bool = eqx.field(default=False, static=True)
 
-    def probabilities(self, model: Model) -> Array:
+    def given(self, model: Model, counts: Array | None = None) -> Array:
         bound: Any = self.task._single(model)
         return self.task.evidence_probabilities(bound, self.source)
+
+    def dependence(self, model: Model) -> Dependence | None:
+        return self.task.dependence(model)
 
 
 def classes_of[C](

@@ -1,6 +1,6 @@
 """A whole experiment: one task, or several keyed by the values of data columns."""
 
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from itertools import product
 from typing import Any
 
@@ -11,10 +11,11 @@ import numpy as np
 from jax import Array
 
 from jaxmem.core import Model
+from jaxmem.core.parameter import Column, columns_of, level_of, packed, row_of
 from jaxmem.core.pytree import Pytree
 from jaxmem.tasks.base import Task
 
-type Tasks = Task | Mapping[Any, Any]
+type Tasks = Task | Mapping[Any, Any] | Design
 """A task, ``{value: task}``, or ``{column: {value: task}}``."""
 
 type Labels = tuple[tuple[str, Hashable], ...]
@@ -32,8 +33,8 @@ class Design(Pytree):
     @classmethod
     def of(cls, tasks: Tasks, column: str = "task") -> Design:
         """The design for a verb's ``task=``; ``column`` holds the keys of ``{value: task}``."""
-        if isinstance(tasks, Task):
-            return cls((tasks,), ((),))
+        if isinstance(tasks, Task | Design):
+            return cls((tasks,), ((),)) if isinstance(tasks, Task) else tasks
         if isinstance(tasks, Mapping) and len(tasks) == 1:
             ((name, inner),) = tasks.items()
             if isinstance(inner, Mapping):
@@ -80,11 +81,17 @@ class Design(Pytree):
             tuple(extra + labels for extra in extras for labels in self.labels),
         )
 
-    def for_model(self, model: Model) -> Design:
-        """The design, run once at each level of any further column that a parameter varies by."""
+    def for_model(self, model: Model, between: Collection[str] = ()) -> Design:
+        """The design, run once at each level of any further column that a parameter varies by.
+
+        A subject has only one level of the columns ``between``.
+        """
         conditions: dict[str, dict[Hashable, None]] = {}
         for levels in model.varied().values():
-            conditions.setdefault(levels.column, {}).update(dict.fromkeys(levels.labels))
+            for column in (own for own in levels.columns if own not in between):
+                conditions.setdefault(column, {}).update(
+                    {row[column]: None for row in levels.rows()}
+                )
         return self.crossed({column: list(labels) for column, labels in conditions.items()})
 
     def bind[M: Model](self, model: M) -> M:
@@ -92,16 +99,14 @@ class Design(Pytree):
             model = task.bind(model)
         return model
 
-    def levels(self, model: Model, name: str, column: str | None) -> dict[Hashable, list[int]]:
+    def levels(self, model: Model, name: str, column: Column | None) -> dict[Hashable, list[int]]:
         """The rows that depend on each level of a parameter; the one level None if not varied."""
         levels: dict[Hashable, list[int]] = {}
         for labels, task, rows in self.blocks():
-            if column is None or column in labels:
-                own = {labels.get(column or ""): task.rows_using(model, name)}
-            else:
-                own = task.levels(model, name, column)
-            for label, indices in own.items():
-                levels.setdefault(label, []).extend(rows.start + index for index in indices)
+            inner = packed([own for own in columns_of(column) if own not in labels])
+            for label, indices in task.levels(model, name, inner).items():
+                level = level_of(column, labels | row_of(inner, label))
+                levels.setdefault(level, []).extend(rows.start + index for index in indices)
         return levels
 
     def probabilities(self, model: Model) -> Array:

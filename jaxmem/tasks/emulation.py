@@ -19,12 +19,13 @@ from scipy.special import logit, ndtr, ndtri
 from scipy.stats import qmc
 
 from jaxmem.core import EvidenceModel, Spec
-from jaxmem.core.checks import is_traced, listed
+from jaxmem.core.pytree import Frozen
 from jaxmem.core.study import Trials
 from jaxmem.ops.interpolation import through
 from jaxmem.ops.splines import fit_spline, spline, spline_on_grid
 from jaxmem.tasks.axes import Axes, Storage, nodes, shares
 from jaxmem.tasks.building import Arrays, Builder
+from jaxmem.tasks.coverage import lies_between
 from jaxmem.tasks.lists import CHUNK, simulated_evidence
 
 GRIDS = {0: (1, 1), 1: (49, 20), 2: (17, 10), 3: (9, 7)}
@@ -81,15 +82,11 @@ class Emulator(ABC):
         """Whether it was trained for these values; False outright if for other settings."""
         model = model.with_values({"criteria": None, "emulators": ()})
         ends = (self.axes.at([_range(spec)[end] for spec in self.axes.specs]) for end in (0, 1))
-        low, high = (self.restored(end, model) for end in ends)
-        if len({jax.tree.structure(low), jax.tree.structure(model)}) > 1:
-            return False
-        xp = jnp if is_traced(model) else np
-        # Allow for values that have passed through float32.
-        within = jax.tree.map(
-            lambda x, a, b: (x >= a - 1e-6 * abs(a)) & (x <= b + 1e-6 * abs(b)), model, low, high
-        )
-        return xp.all(xp.array(jax.tree.leaves(within)))
+        return lies_between(model, *(self.restored(end, model) for end in ends))
+
+    @property
+    def held(self) -> Frozen:
+        return self.axes.held
 
     @classmethod
     def stripped(cls, model: EvidenceModel) -> EvidenceModel:
@@ -175,16 +172,9 @@ class ChoiceEmulator(Emulator):
         return abs(self.correct(model) - jax.scipy.special.ndtr(summary)).max()
 
 
-def obstacle(axes: Axes) -> str:
-    """Why no emulator can have these axes, if none can."""
-    model, count = axes.held.thawed(), len(axes.specs)
-    if count not in GRIDS:
-        return (
-            f"which allows {max(GRIDS)} free values besides criteria, "
-            f"but {listed(axes.names)} have {count}; fix some"
-        )
-    lacking = [name for name in axes.names if model.spec(name).tabulated is None]
-    return f"and {listed(lacking)} declares no range to learn it over; fix it" if lacking else ""
+def can_learn(axes: Axes) -> bool:
+    """Whether a spline can have these axes: few, and each with a declared range."""
+    return len(axes.specs) in GRIDS and all(spec.tabulated for spec in axes.specs)
 
 
 def learn[E: Emulator](
@@ -193,8 +183,6 @@ def learn[E: Emulator](
 ) -> E:  # fmt: skip
     """Train an emulator over the ``free`` parameters, or find it. A list takes ``work``."""
     axes = Axes.of(kind.stripped(model), free)
-    if cause := obstacle(axes):
-        raise ValueError(f"this likelihood is learned, {cause}")
     count, fewest = len(axes.specs), min(probes.size for probes in trials.probes)
     lists = lists or min(_TRIALS * 4**count // fewest, _USUAL_WORK // work, _MOST_LISTS)
     lists = max(lists, CHUNK * GRIDS[count][0] ** count)
@@ -237,7 +225,10 @@ def _learn(
         return {"coefficients": coefficients, "error": np.max(gaps(fresh, found[len(grid) :]))}
 
     key = kind.__name__, axes.names, storage, trials, lists
-    kept = builder.stored(axes.held.thawed(), key, build)
+    middle = axes.at((low + high) / 2)
+    kept = builder.stored(
+        axes.held.thawed(), key, build, lambda k: trials.evidence(storage(middle), k)
+    )
     return kind(trials, storage, axes, lists, kept["coefficients"], float(kept["error"]))
 
 

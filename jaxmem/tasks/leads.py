@@ -17,6 +17,7 @@ from jaxmem.ops.splines import fit_spline, spline_on_grid
 from jaxmem.tasks.axes import Axes, Storage, nodes
 from jaxmem.tasks.building import Arrays, Builder
 from jaxmem.tasks.emulation import GRIDS, ChoiceEmulator, Emulator
+from jaxmem.tasks.tabulation import cdf_probe
 
 _POINTS = 2561
 _TOLERANCE = 1e-3
@@ -90,7 +91,11 @@ def splined(axes: Axes, storage: Storage, choices: Choices, builder: Builder) ->
         error = np.abs(ndtr(spline_on_grid(coefficients, count, size)) - rates).max()
         return {"coefficients": coefficients} if error < _TOLERANCE else {}
 
-    kept = builder.stored(axes.held.thawed(), ("spline", axes.names, storage, choices), build)
+    key, probe = (
+        ("spline", axes.names, storage, choices),
+        partial(cdf_probe, axes, storage, choices.study),
+    )
+    kept = builder.stored(axes.held.thawed(), key, build, probe)
     return ChoiceEmulator(choices, storage, axes, 0, kept["coefficients"]) if kept else None
 
 

@@ -12,6 +12,7 @@ from jax import Array
 from jaxmem.core import EvidenceModel, Model, RatingModel, Value
 from jaxmem.core.capabilities import Recognizer
 from jaxmem.core.decision import cdf_ratings, rate
+from jaxmem.core.parameter import level_of
 from jaxmem.tasks.building import Builder
 from jaxmem.tasks.cycles import ListTask, counted
 from jaxmem.tasks.emulation import Emulator, EvidenceEmulator
@@ -45,8 +46,7 @@ class RatingTask(ListTask):
             return model.can_store(self.study)
         return isinstance(model, RatingModel)
 
-    def simulate(self, model: Model, key: Array) -> Array:
-        bound: Any = self._single(model)
+    def draw(self, bound: Any, key: Array) -> Array:
         if isinstance(bound, RatingModel):
             kinds, signals = self.study.probes, self.signals(bound)
             keys = jax.random.split(key, len(kinds))
@@ -59,12 +59,15 @@ class RatingTask(ListTask):
             ratings = list(map(rate, evidence, self._criteria(bound), strict=True))
         return jnp.concatenate([part.reshape(self.lists, -1) for part in ratings], axis=1)
 
-    def probabilities(self, model: Model) -> Array:
-        bound: Any = self._single(model)
+    def table(self, bound: Any) -> Array:
         if isinstance(bound, RatingModel):
             rows = zip(self.rows(), self.signals(bound), strict=True)
             return jnp.stack([bound.at(row).rating_probabilities(old) for row, old in rows])
         return self._by_evidence(bound)
+
+    def row_probabilities(self, model: Model, row: int) -> Array:
+        bound: Any = self._single(model)
+        return bound.at(self.rows()[row]).rating_probabilities(self.signals(bound)[row])
 
     def evidence_probabilities(self, model: EvidenceModel, source: Any) -> Array:
         criteria = self._criteria(model)
@@ -99,7 +102,7 @@ class RatingTask(ListTask):
         criteria = model.varied().get("criteria")
         return jnp.stack(
             [
-                model.criteria if criteria is None else criteria[row[criteria.column]]
+                model.criteria if criteria is None else criteria[level_of(criteria.column, row)]
                 for row in self.rows()
             ]
         )

@@ -78,11 +78,19 @@ def _table(
     axes: Axes, storage: Storage, study: StudyList, builder: Builder, precision: Any
 ) -> CdfTable | None:
     key = "table", axes.names, storage, study, precision
-    kept = builder.stored(axes.held.thawed(), key, partial(_build, axes, storage, study, builder))
+    build = partial(_build, axes, storage, study, builder)
+    kept = builder.stored(axes.held.thawed(), key, build, partial(cdf_probe, axes, storage, study))
     if not kept:
         return None
     scale, low, high = kept["x"].tolist()
     return CdfTable(jnp.asarray(kept["scores"]), axes.names, scale, (low, high))
+
+
+def cdf_probe(axes: Axes, storage: Storage, study: StudyList, key: Array) -> Array:
+    """The CDF at a few points, which any change to a model's code would show in."""
+    model = storage(axes.at([nodes(spec, 3)[1] for spec in axes.specs]))
+    points = np.linspace(*axes.held.thawed().evidence_range(study)[1:], 257)
+    return model.evidence_cdf(jnp.tile(points, (len(study.probes), 1)), study)
 
 
 def _build(axes: Axes, storage: Storage, study: StudyList, builder: Builder) -> Arrays:

@@ -1,0 +1,172 @@
+"""A model and task as a NumPyro distribution, for users' own hierarchical models."""
+
+from collections.abc import Callable
+from functools import partial
+from math import prod
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pandas as pd
+from jax import Array
+from jax.scipy.special import gammaln
+from numpyro.distributions import Distribution, constraints
+from numpyro.distributions.util import validate_sample
+
+from jaxmem.core import Model, Value
+from jaxmem.core.checks import listed
+from jaxmem.core.model import check_is_model
+from jaxmem.inference.problem import Problem, typical_model
+from jaxmem.inference.roles import Fixed, Names, Roles, Vary
+from jaxmem.io.tally import names, tally
+from jaxmem.models import UVSD
+from jaxmem.runtime import verb
+from jaxmem.tasks import Task
+from jaxmem.tasks.base import log_likelihood
+from jaxmem.tasks.design import Design
+
+
+class Responses(Distribution):
+    """A subject's responses to a task. A model with a value for each subject makes a batch.
+
+    As in ``task.log_prob``, trials of one list count as independent, except in a sequence.
+
+    Parameters
+    ----------
+    model, task
+        The task is by default the model's example.
+    counts
+        Whether a value is a table ``[rows, responses]``, as from `counts`, in place of the
+        responses ``[lists, trials]``. Each row is then multinomial, with its own total.
+
+    Examples
+    --------
+    >>> people = Responses(UVSD(mu=[0.5, 1.0, 2.0]), counts=True)
+    >>> people.sample(jax.random.key(0)).shape
+    (3, 2, 6)
+    """
+
+    pytree_data_fields = ("model", "problem")
+    pytree_aux_fields = ("task", "counts")
+
+    def __init__(
+        self, model: Model, task: Task | None = None, *, counts: bool = False,
+        validate_args: bool | None = None,
+    ) -> None:  # fmt: skip
+        self.task = _one_task(model, task)
+        self.model, self.counts, self.problem = self.task.bind(model), counts, None
+        table = len(self.task.rows()), self.task.responses
+        event = table if counts else self.task.trials()[0].shape
+        super().__init__(self.model.batch_shape(), event, validate_args=validate_args)
+
+    @classmethod
+    @verb
+    def prepare(
+        cls, model: Model, task: Task | None = None, *, counts: bool = False, fixed: Fixed = None,
+        free: Names = None, vary: Vary = None, progress: bool = True,
+    ) -> Callable[..., Responses]:  # fmt: skip
+        """A function from free parameters' values to the distribution, with `fit`'s likelihood.
+
+        That is a table or a learned likelihood where the model has no closed form. Beyond their
+        range the log probability is −∞. Call this outside your NumPyro model.
+        """
+        task = _one_task(model, task)
+        roles = Roles.of(model, fixed, free, None, vary, columns=task.rows()[0])
+        if roles.formulas or not set(roles.conditions) <= task.rows()[0].keys():
+            raise ValueError("here vary= takes only the task's own columns, and no formulas")
+        # As NumPy's, the arrays take the caller's precision.
+        problem = jax.tree.map(np.asarray, Problem.of(roles, Design.of(task), None, progress))
+        typical = typical_model(problem.model, problem.layout)
+
+        def at(**values: Value) -> Responses:
+            if held := [name for name in values if name not in problem.layout.free]:
+                raise ValueError(f"{listed(held)} is not free; name it in free= when preparing")
+            found = cls(typical.replace(**values), task, counts=counts)
+            found.problem = problem
+            return found
+
+        return at
+
+    @constraints.dependent_property(is_discrete=True, event_dim=2)
+    def support(self) -> Any:
+        each = constraints.integer_interval(1, self.task.responses)
+        return constraints.independent(constraints.nonnegative_integer if self.counts else each, 2)
+
+    def sample(self, key: Array, sample_shape: tuple[int, ...] = ()) -> Array:
+        """From the faithful simulator."""
+        shape = (*sample_shape, *self.batch_shape)
+
+        def one(model: Model, key: Array) -> Array:
+            responses = self.task.simulate(model, key)
+            return self.task.tally(responses) if self.counts else responses
+
+        drawn = jax.vmap(one)(self._flat(shape), jax.random.split(key, prod(shape)))
+        return drawn.reshape(*shape, *self.event_shape)
+
+    @validate_sample
+    def log_prob(self, value: Array) -> Array:
+        if np.shape(value)[-2:] != self.event_shape:
+            raise ValueError(
+                f"expected a shape that ends in {self.event_shape}, got {np.shape(value)}"
+            )
+        shape = jnp.broadcast_shapes(np.shape(value)[:-2], self.batch_shape)
+        values = jnp.broadcast_to(value, (*shape, *self.event_shape)).reshape(-1, *self.event_shape)
+        return jax.vmap(self._log_prob)(self._flat(shape), values).reshape(shape)
+
+    def _log_prob(self, model: Model, value: Array) -> Array:
+        counts = value if self.counts else self.task.tally(value)
+        likelihood = self.task if self.problem is None else self.problem.likelihoods[0]
+        total = log_likelihood(
+            jax.tree.map(jnp.asarray, likelihood).given(model, counts), counts
+        ).sum()
+        if self.counts:
+            total += gammaln(counts.sum(1) + 1.0).sum() - gammaln(counts + 1.0).sum()
+        possible = (counts >= 0).all() if self.counts else counts.sum() == value.size
+        for entry in () if self.problem is None else self.problem.layout.entries:
+            for own in (
+                jax.tree.leaves(getattr(model, entry.name))
+                if np.isfinite(entry.limits).any()
+                else ()
+            ):
+                link, (low, high) = (
+                    entry.support.to_link(jnp.atleast_1d(own) / entry.unit),
+                    np.array(entry.limits),
+                )
+                possible &= ((link >= low - 1e-5) & (link <= high + 1e-5)).all()
+        return jnp.where(possible, total, -jnp.inf)
+
+    def _flat(self, shape: tuple[int, ...]) -> Model:
+        """The model with a value for each entry of ``shape``, on one axis."""
+
+        def flat(vector: bool, leaf: Value) -> Array:
+            tail = np.shape(leaf)[-1:] if vector else ()
+            return jnp.broadcast_to(leaf, (*shape, *tail)).reshape(-1, *tail)
+
+        return self.model.with_values(
+            {
+                name: jax.tree.map(partial(flat, spec.support.vector), getattr(self.model, name))
+                for name, spec in self.model.specs().items()
+            }
+        )
+
+
+def counts(
+    data: pd.DataFrame, task: Task, *, by: Names = "subject", pool: Names = None
+) -> np.ndarray:
+    """A table as ``counts[groups, rows, responses]``, checked as `fit` would check it.
+
+    Groups come in the order in which they first appear, and rows in that of ``task.rows()``.
+    """
+    found = tally(
+        data, UVSD(), _one_task(UVSD(), task), by=names(by), conditions=(), pool=names(pool)
+    )
+    return found.counts.astype(np.int64)
+
+
+def _one_task(model: Model, task: Task | None) -> Task:
+    check_is_model(model)
+    task = model.example_task() if task is None else task
+    if not isinstance(task, Task):
+        raise TypeError(f"expected one task, such as jm.tasks.Recognition(), got {task!r}")
+    return task

@@ -1,0 +1,234 @@
+"""Training a network, with optax, to give the probabilities of a simulator's responses."""
+
+from collections.abc import Callable, Collection
+from functools import lru_cache, partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+from jax import Array
+from scipy.stats import qmc
+
+from jaxmem.core import Model
+from jaxmem.core.pytree import Frozen
+from jaxmem.inference.preparation import Workshop
+from jaxmem.ops.layers import Weights, perceptron_weights, recurrent_weights
+from jaxmem.ops.linalg import inverse_cholesky, times
+from jaxmem.runtime import progress_bar
+from jaxmem.simulation.subjects import run
+from jaxmem.tasks import Task
+from jaxmem.tasks.building import Arrays
+from jaxmem.tasks.design import Design
+from jaxmem.tasks.networks import CountNetwork, Inputs, Network, Reach, SequenceNetwork
+
+MAX_INPUTS, MAX_CELLS = 40, 5 * 10**8
+# The usual work: in trials for counts, in trials for sequences, and in numbers held over all lists.
+_TRIALS, _STEPS, _WORK = 6 * 10**7, 8 * 10**6, 10**10
+_MOST_LISTS, _FEWEST_SUBJECTS = 1_000_000, 512
+_UNITS, _STATE, _FACTORS = 64, 32, 4
+_PRIOR_SDS = 3.5
+_HELD_OUT = 8
+_CALL = 100
+
+
+def trained(
+    task: Task, model: Model, free: Collection[str], lists: int | None, workshop: Workshop
+) -> Network:
+    """A network over the ``free`` parameters, from memory or the disk if it is there."""
+    reaches = tuple(
+        _reach(model, task, name)
+        for name in model.specs()
+        if name in free and name not in task.ignores(model)
+    )
+    if not reaches:
+        raise ValueError("every parameter is fixed, so there is no likelihood to learn")
+    zeros = {r.name: jax.tree.map(np.zeros_like, getattr(model, r.name)) for r in reaches}
+    inputs = Inputs(Frozen.of(task.bind(model).with_values(zeros | {"emulators": ()})), reaches)
+    if (count := inputs.corners.shape[1]) > MAX_INPUTS:
+        raise ValueError(
+            f"a likelihood can be learned over {MAX_INPUTS} free values, not {count}; fix some"
+        )
+    own, trials = task.trials()[0].shape
+    usual = (_STEPS if task.is_sequence else _TRIALS) // trials, _WORK // model.working_set(task)
+    subjects = max((lists or min(*usual, _MOST_LISTS)) // own, _FEWEST_SUBJECTS)
+    if (cells := subjects * len(task.rows()) * task.responses) > MAX_CELLS:
+        raise ValueError(
+            f"{subjects * own:,} lists would fill {cells:.0e} cells; the limit is {MAX_CELLS:.0e}"
+        )
+    return _trained(task, inputs, subjects, workshop)
+
+
+def _reach(model: Model, task: Task, name: str) -> Reach:
+    """The declared ``tabulated`` range, and otherwise what the prior and plausible range cover."""
+    spec, unit = model.spec(name), model.unit(name, task)
+    medians = spec.prior.median, spec.default, model.defaults(task).get(name)
+    median = np.atleast_1d(np.array(next(x for x in medians if x is not None), float))
+    with np.errstate(divide="ignore", invalid="ignore"):
+        centre = np.nan_to_num(spec.support.to_link(median / unit), posinf=3, neginf=-3)
+        low, high = (
+            centre + _PRIOR_SDS * np.hypot(spec.prior.sd, spec.prior.spread) * np.c_[[-1, 1]]
+        )
+        for ends, widen in ((spec.plausible, True), (spec.tabulated, False)):
+            if ends and not spec.support.vector:
+                first, last = spec.support.to_link(np.c_[list(ends)] / unit)
+                first, last = (
+                    (np.minimum(low, first), np.maximum(high, last)) if widen else (first, last)
+                )
+                low, high = (
+                    np.where(np.isfinite(first), first, low),
+                    np.where(np.isfinite(last), last, high),
+                )
+    return Reach(name, spec.support, unit, tuple(low.tolist()), tuple(high.tolist()))
+
+
+@lru_cache(maxsize=32)
+def _trained(task: Task, inputs: Inputs, subjects: int, workshop: Workshop) -> Network:
+    kind = SequenceNetwork if task.is_sequence else CountNetwork
+    design, lists = Design.of(task), subjects * len(task.trials()[0])
+
+    def build() -> Arrays:
+        rng = np.random.default_rng(0)
+        people = inputs.at(_spread_over(inputs, subjects, rng))
+        counts = run(design, people, subjects, 0, True, progress=workshop.progress).astype(
+            np.float32
+        )
+        features = np.asarray(inputs.features(people), np.float32)
+        with jax.enable_x64(False):
+            learn = _learn_sequences if task.is_sequence else _learn_counts
+            weights = jax.tree.map(
+                np.asarray, learn(task, features, counts, rng, workshop.progress)
+            )
+        return weights | {"error": _held_out(kind(task, inputs, lists, weights), subjects)}
+
+    points = inputs.at(_spread_over(inputs, _FEWEST_SUBJECTS, np.random.default_rng(1)))
+    probe = partial(jax.vmap(task.simulate), points.broadcast(_FEWEST_SUBJECTS))
+    key = "network", type(task), vars(task), inputs.reaches, subjects
+    kept = workshop.stored(
+        inputs.held.thawed(), key, build, lambda key: probe(jax.random.split(key, _FEWEST_SUBJECTS))
+    )
+    return kind(
+        task, inputs, lists, {n: x for n, x in kept.items() if n != "error"}, float(kept["error"])
+    )
+
+
+def _spread_over(inputs: Inputs, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Links all over the box. Most lie near its middle, where most subjects do."""
+    low, high = inputs.corners
+    shapes = rng.choice([1.0, 3.0, 8.0], (count, 1), p=[0.15, 0.45, 0.4])
+    return np.asarray(low + (high - low) * rng.beta(shapes, shapes, (count, len(low))))
+
+
+def _learn_counts(
+    task: Task, features: np.ndarray, counts: np.ndarray, rng: np.random.Generator, progress: bool
+) -> Weights:
+    inputs, cells = features.shape[1], counts[0].size
+    means = perceptron_weights("mean", [inputs, _UNITS, _UNITS, _UNITS, cells], rng)
+    steps = int(np.clip(len(counts) / 20, 2_000, 60_000))
+    means = _descend(_surprise, task, means, (features, counts), 256, steps, rng, progress)
+    table = jax.nn.softmax(CountNetwork.logits(task, means, jnp.asarray(features), None))
+    swings = perceptron_weights("swing", [inputs, _UNITS // 2, _UNITS // 2, cells * _FACTORS], rng)
+    return means | _descend(
+        _scatter, task, swings, (features, counts, table), 512, 1_500, rng, progress
+    )
+
+
+def _learn_sequences(
+    task: Any, features: np.ndarray, counts: np.ndarray, rng: np.random.Generator, progress: bool
+) -> Weights:
+    weights = (
+        perceptron_weights("drive", [features.shape[1], _UNITS, 3 * _STATE], rng)
+        | recurrent_weights(task.length, task.responses, _STATE, rng)
+        | perceptron_weights("out", [_STATE, _STATE, task.responses], rng)
+    )
+    features, counts = (
+        features.repeat(task.lists, 0),
+        counts.reshape(-1, task.length, task.responses),
+    )
+    batch = int(np.clip(4096 // task.length, 8, 256))
+    steps = int(np.clip(2 * len(counts) / batch, 1_000, 60_000))
+    return _descend(_surprise, task, weights, (features, counts), batch, steps, rng, progress)
+
+
+def _surprise(task: Task, weights: Weights, features: Array, counts: Array) -> Array:
+    """The mean negative log probability of a response."""
+    logits = (SequenceNetwork if task.is_sequence else CountNetwork).logits(
+        task, weights, features, counts
+    )
+    return -(counts * jax.nn.log_softmax(logits)).sum() / counts.sum()
+
+
+def _scatter(task: Task, weights: Weights, features: Array, counts: Array, table: Array) -> Array:
+    """The normal log loss of the residuals, whose covariance is multinomial plus a few factors."""
+    expected = counts.sum(-1, keepdims=True) * table
+    # A rare response would otherwise give a huge residual.
+    spread = jnp.sqrt(expected + 0.25)
+    residuals = ((counts - expected) / spread).reshape(len(counts), -1)
+    factors = CountNetwork.swings(weights, features, table) * (expected / spread)[..., None]
+    factors = factors.reshape(len(counts), -1, _FACTORS)
+    root = inverse_cholesky(
+        jnp.einsum("ncf,ncg->fgn", factors, factors) + jnp.eye(_FACTORS)[..., None]
+    )
+    explained = times(root, jnp.einsum("ncf,nc->fn", factors, residuals))
+    return -(jnp.log(jnp.diagonal(root)).sum() + (explained**2).sum() / 2) / len(counts)
+
+
+def _descend(
+    loss: Callable, task: Task, weights: Weights, data: tuple, batch: int, steps: int,
+    rng: np.random.Generator, progress: bool,
+) -> Weights:  # fmt: skip
+    weights, data = jax.tree.map(lambda x: jnp.asarray(x, jnp.float32), (weights, data))
+    state, total = (weights, _optimiser(1).init(weights)), -(-steps // _CALL) * _CALL
+    with progress_bar("Learning the likelihood", total, progress) as advance:
+        for _ in range(0, total, _CALL):
+            chosen = rng.integers(len(data[0]), size=(_CALL, batch), dtype=np.int32)
+            state = jax.block_until_ready(_steps(loss, task, state, data, chosen, total))
+            advance(_CALL)
+    return dict(state[0])
+
+
+def _optimiser(total: Any) -> Any:
+    def rate(step: Array) -> Array:
+        return 0.008 * jnp.minimum((step + 1) / 100, 1) * (1 - step / total) ** 1.5
+
+    return optax.chain(optax.clip_by_global_norm(1.0), optax.adam(rate, b2=0.99))
+
+
+@partial(jax.jit, static_argnums=(0, 1))
+def _steps(
+    loss: Callable, task: Task, state: tuple, data: tuple, chosen: Array, total: int
+) -> tuple:
+    def step(state: tuple, rows: Array) -> tuple[tuple, None]:
+        slope = jax.grad(loss, 1)(task, state[0], *(x[rows] for x in data))
+        change, optimiser = _optimiser(total).update(slope, state[1])
+        return (optax.apply_updates(state[0], change), optimiser), None
+
+    return jax.lax.scan(step, state, chosen)[0]
+
+
+def _held_out(network: Network, subjects: int) -> np.ndarray:
+    """For a sequence, each trial's rates are compared both overall and after each response."""
+    task, inputs, (low, high) = network.task, network.inputs, network.inputs.corners
+    shares = (
+        qmc.Sobol(len(low) + 1, scramble=False).random(_HELD_OUT)[:, 1:] + 0.5 / _HELD_OUT
+    ) / 2 + 0.25
+    each, gaps = max(subjects // (2 * _HELD_OUT), _FEWEST_SUBJECTS), []
+    for number, links in enumerate(low + (high - low) * shares, 1):
+        model = inputs.at(links)
+        counts = run(Design.of(task), model, each, number, True)
+        table = np.asarray(_given(network, model, counts if task.is_sequence else counts[:1]))
+        misses = (counts / counts.sum(-1, keepdims=True) - table).cumsum(-1)
+        if task.is_sequence:
+            counts, misses = (x.reshape(-1, task.length, task.responses) for x in (counts, misses))
+            gaps.append(
+                np.abs(np.einsum("ntj,ntk->tjk", counts[:, :-1], misses[:, 1:])).max(initial=0)
+                / len(counts)
+            )
+        gaps.append(np.abs(misses.mean(0)).max())
+    return np.array(max(gaps))
+
+
+@jax.jit
+def _given(network: Network, model: Model, counts: Array) -> Array:
+    return jax.lax.map(partial(network.given, model), counts, batch_size=256)

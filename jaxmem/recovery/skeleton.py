@@ -1,0 +1,80 @@
+"""The trials of a simulated experiment, before it has responses."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from jaxmem.core.checks import listed
+from jaxmem.core.parameter import columns_of
+from jaxmem.inference.observed import Observed
+from jaxmem.inference.posing import pose
+from jaxmem.inference.problem import Problem
+from jaxmem.inference.roles import Roles
+from jaxmem.io.tables import rows_table
+from jaxmem.tasks.design import Design
+
+
+def subject_table(
+    covariates: Mapping[str, Sequence] | pd.DataFrame | None, subjects: int | None
+) -> pd.DataFrame | None:
+    """The between-subject columns, with a row for each subject."""
+    if covariates is None:
+        return None
+    table = pd.DataFrame(covariates).drop(columns="subject", errors="ignore").reset_index(drop=True)
+    if subjects not in (None, len(table)):
+        raise ValueError(f"covariates has {len(table)} rows, but there are {subjects} subjects")
+    return table
+
+
+def posed_for(
+    roles: Roles, design: Design, covariates: pd.DataFrame, rng: np.random.Generator, progress: bool
+) -> tuple[Problem, Observed]:
+    """The problem, and one replicate's subjects with their numbers of trials."""
+    known = [*design.columns, *covariates]
+    for name, text in roles.described.items():
+        used = (
+            roles.formulas[name].columns if name in roles.formulas else columns_of(roles.vary[name])
+        )
+        if missing := [column for column in used if column not in known]:
+            raise ValueError(
+                f"{name} varies by {text!r}, but there is no column {missing[0]!r}: neither task "
+                "nor truth has it. Give it in conditions= or covariates="
+            )
+    if not roles.formulas and not len(covariates.columns):
+        problem = Problem.of(roles, design, None, progress)
+        trials = np.outer(np.bincount(design.trials()[0]), np.arange(design.lead.responses) == 0)
+        return problem, Observed.plain(
+            np.broadcast_to(trials, (len(covariates), *trials.shape)), problem.layout.size
+        )
+    item = next((formula.item for formula in roles.formulas.values() if formula.item), None)
+    posed = pose(roles, _skeleton(design, covariates, item, rng), design, ["subject"], (), progress)
+    return posed.problem, posed.observed
+
+
+def _skeleton(
+    design: Design, covariates: pd.DataFrame, item: str | None, rng: np.random.Generator
+) -> pd.DataFrame:
+    """A table of counts in which every response is the first.
+
+    With items there is one for each trial, and each subject meets them in an order of its own.
+    """
+    if clash := [name for name in covariates if name in design.columns]:
+        raise ValueError(
+            f"{listed(clash)} cannot be in covariates: every subject has all its levels"
+        )
+    rows, lead = design.trials()[0], design.lead
+    rows, counts = (rows, np.ones(len(rows), int)) if item else np.unique(rows, return_counts=True)
+    subject = np.repeat(np.arange(len(covariates)), len(rows))
+    parts = [
+        covariates.iloc[subject].reset_index(drop=True),
+        rows_table(design, np.tile(rows, len(covariates))),
+    ]
+    table = pd.concat(parts, axis=1)
+    table["subject"], table["count"] = subject + 1, np.tile(counts, len(covariates))
+    table[lead.response_column] = lead.first_response
+    if item:
+        table[item] = rng.permuted(
+            np.tile(np.arange(len(rows)) + 1, (len(covariates), 1)), axis=1
+        ).ravel()
+    return table
