@@ -74,7 +74,7 @@ def check(design: tuple[str, str, dict]) -> list[dict]:
             pilot = np.hstack(process_evidence(rng, lists, point, task.study))
             point = point.replace(criteria=np.quantile(pilot[pilot < np.inf], QUANTILES))
             simulated = process_rating_rates(rng, TRIALS, point, task.study)
-            direct, table = (np.asarray(x.probabilities(point)) for x in (task, fitted))
+            direct, table = (np.asarray(x.given(point)) for x in (task, fitted))
             results.append(
                 {
                     "model": name,

@@ -40,7 +40,7 @@ def check(model: jm.Model, task: tasks.Task) -> float:
             pilot = np.hstack(stepwise_evidence(rng, 1000, point, task.study))
             point = point.replace(criteria=np.quantile(pilot[pilot < CEILING], QUANTILES))
             simulated, cells = process_rating_rates(rng, TRIALS, point, task.study), np.s_[...]
-        found = np.array([own.probabilities(point) for own in likelihoods])
+        found = np.array([own.given(point) for own in likelihoods])
         excesses.append(numerical_excess(found[cells], *simulated) if found.min() > 0 else np.inf)
     return max(0, *excesses)
 

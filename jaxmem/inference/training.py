@@ -15,19 +15,18 @@ from jaxmem.core import Model
 from jaxmem.core.pytree import Frozen
 from jaxmem.inference.preparation import Workshop
 from jaxmem.ops.layers import Weights, perceptron_weights, recurrent_weights
-from jaxmem.ops.linalg import inverse_cholesky, times
 from jaxmem.runtime import progress_bar
 from jaxmem.simulation.subjects import run
 from jaxmem.tasks import Task
 from jaxmem.tasks.building import Arrays
 from jaxmem.tasks.design import Design
-from jaxmem.tasks.networks import CountNetwork, Inputs, Network, Reach, SequenceNetwork
+from jaxmem.tasks.networks import SIGNS, CountNetwork, Inputs, Network, Reach, SequenceNetwork
 
 MAX_INPUTS, MAX_CELLS = 40, 5 * 10**8
 # The usual work: in trials for counts, in trials for sequences, and in numbers held over all lists.
-_TRIALS, _STEPS, _WORK = 6 * 10**7, 8 * 10**6, 10**10
-_MOST_LISTS, _FEWEST_SUBJECTS = 1_000_000, 512
-_UNITS, _STATE, _FACTORS = 64, 32, 4
+_TRIALS, _STEPS, _WORK = 2 * 10**8, 8 * 10**6, 10**10
+_MOST_LISTS, _FEWEST_SUBJECTS = 3_000_000, 512
+_UNITS, _STATE = 48, 32
 _PRIOR_SDS = 3.5
 _HELD_OUT = 8
 _CALL = 100
@@ -124,13 +123,15 @@ def _learn_counts(
     task: Task, features: np.ndarray, counts: np.ndarray, rng: np.random.Generator, progress: bool
 ) -> Weights:
     inputs, cells = features.shape[1], counts[0].size
-    means = perceptron_weights("mean", [inputs, _UNITS, _UNITS, _UNITS, cells], rng)
-    steps = int(np.clip(len(counts) / 20, 2_000, 60_000))
-    means = _descend(_surprise, task, means, (features, counts), 256, steps, rng, progress)
+    means = perceptron_weights("mean", [inputs, *[_UNITS] * 4, cells], rng)
+    steps = int(np.clip(24 * len(counts) ** 0.5, 2_000, 60_000))
+    means = _descend(_surprise, task, means, (features, counts), 512, steps, rng, progress)
     table = jax.nn.softmax(CountNetwork.logits(task, means, jnp.asarray(features), None))
-    swings = perceptron_weights("swing", [inputs, _UNITS // 2, _UNITS // 2, cells * _FACTORS], rng)
+    swings = perceptron_weights(
+        "swing", [inputs, _UNITS // 2, _UNITS // 2, cells * len(SIGNS)], rng
+    )
     return means | _descend(
-        _scatter, task, swings, (features, counts, table), 512, 1_500, rng, progress
+        _scatter, task, swings, (features, counts, table), 512, 2_000, rng, progress
     )
 
 
@@ -160,18 +161,18 @@ def _surprise(task: Task, weights: Weights, features: Array, counts: Array) -> A
 
 
 def _scatter(task: Task, weights: Weights, features: Array, counts: Array, table: Array) -> Array:
-    """The normal log loss of the residuals, whose covariance is multinomial plus a few factors."""
+    """The squared gap between the residuals' products and their covariance, less a constant.
+
+    That covariance is the multinomial one, which each factor adds to or takes from.
+    """
     expected = counts.sum(-1, keepdims=True) * table
-    # A rare response would otherwise give a huge residual.
-    spread = jnp.sqrt(expected + 0.25)
-    residuals = ((counts - expected) / spread).reshape(len(counts), -1)
-    factors = CountNetwork.swings(weights, features, table) * (expected / spread)[..., None]
-    factors = factors.reshape(len(counts), -1, _FACTORS)
-    root = inverse_cholesky(
-        jnp.einsum("ncf,ncg->fgn", factors, factors) + jnp.eye(_FACTORS)[..., None]
-    )
-    explained = times(root, jnp.einsum("ncf,nc->fn", factors, residuals))
-    return -(jnp.log(jnp.diagonal(root)).sum() + (explained**2).sum() / 2) / len(counts)
+    swings = CountNetwork.swings(weights, features, table).reshape(len(counts), -1, len(SIGNS))
+    expected, residuals = (x.reshape(len(counts), -1, 1) for x in (expected, counts - expected))
+    gram = (expected * swings).mT @ swings
+    surplus = (residuals * swings).sum(1) ** 2 - jnp.diagonal(gram, 0, 1, 2)
+    size = (gram**2 * np.outer(SIGNS, SIGNS)[None]).sum((1, 2))
+    # Strong dependence at some values must not drown out the weak at others.
+    return ((size - 2 * surplus @ SIGNS) / jax.lax.stop_gradient(1 + size)).mean()
 
 
 def _descend(
@@ -190,9 +191,10 @@ def _descend(
 
 def _optimiser(total: Any) -> Any:
     def rate(step: Array) -> Array:
-        return 0.008 * jnp.minimum((step + 1) / 100, 1) * (1 - step / total) ** 1.5
+        return 0.01 * jnp.minimum((step + 1) / 100, 1) * (1 - step / total) ** 1.5
 
-    return optax.chain(optax.clip_by_global_norm(1.0), optax.adam(rate, b2=0.99))
+    # In the same time, Adam left twice the bias.
+    return optax.contrib.muon(rate)
 
 
 @partial(jax.jit, static_argnums=(0, 1))
@@ -201,7 +203,7 @@ def _steps(
 ) -> tuple:
     def step(state: tuple, rows: Array) -> tuple[tuple, None]:
         slope = jax.grad(loss, 1)(task, state[0], *(x[rows] for x in data))
-        change, optimiser = _optimiser(total).update(slope, state[1])
+        change, optimiser = _optimiser(total).update(slope, state[1], state[0])
         return (optax.apply_updates(state[0], change), optimiser), None
 
     return jax.lax.scan(step, state, chosen)[0]

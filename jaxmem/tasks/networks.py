@@ -15,6 +15,9 @@ from jaxmem.ops.layers import Weights, perceptron, recurrent
 from jaxmem.tasks.axes import aligned
 from jaxmem.tasks.coverage import lies_between
 
+SIGNS = np.array([1, 1, 1, 1, -1, -1], np.float32)
+"""Whether each factor adds variance. The trials of a list can also balance each other."""
+
 
 @dataclass(frozen=True)
 class Reach:
@@ -162,7 +165,7 @@ class CountNetwork(Network):
         # More trials than the task describes are taken to come from further lists like it.
         usual = np.bincount(self.task.trials()[0].ravel())
         repeats = np.maximum((trials[..., 0] / usual).max(1), 1)
-        return loadings.mT @ loadings / repeats[:, None, None]
+        return (loadings.mT * SIGNS) @ loadings / repeats[:, None, None]
 
 
 @jax.tree_util.register_static
