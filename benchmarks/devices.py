@@ -1,8 +1,10 @@
 """The same jobs on a GPU and on its host's CPU, on simulated data.
 
-Run ``python -m benchmarks.devices`` with the ``cuda`` extra installed.
+Run ``python -m benchmarks.devices`` with the ``cuda`` extra installed, and optionally name
+the verbs.
 """
 
+import sys
 from collections.abc import Callable
 from functools import partial
 
@@ -18,13 +20,16 @@ JOBS = [
     ("simulate", "todam", 100_000, 32, {}),
     ("fit", "uvsd", 500_000, 32, {}),
     ("fit", "minerva2", 100_000, 32, {}),
-    ("sample", "uvsd", 1_000, 32, {}),
+    ("sample", "uvsd", 300, 32, {}),
+    ("sample", "uvsd", 5_000, 32, {}),
+    ("sample", "minerva2", 1_000, 32, {}),
 ]
+BRIEF = {"warmup": 150, "draws": 150, "predictive": 0, "pointwise": False}
 # What is compared, and how far the devices may differ in it.
 CHECKS = {
     "simulate": ("a rating's share", 1e-5),
     "fit": ("a subject's G²", 1e-3),
-    "sample": ("the posterior mean of mu's median", 0.01),
+    "sample": ("the posterior mean of the group's median", 0.01),
 }
 
 
@@ -48,17 +53,19 @@ def job(device: str, kind: str, name: str, subjects: int, items: int, options: d
             elif kind == "fit":
                 found = jm.fit(model, data, task, progress=False).table["g2"].to_numpy()
             else:
-                tree = jm.sample(model, data, task, warmup=100, draws=50, progress=False)
-                found = tree["posterior"]["mu_median"].to_numpy().mean()
+                tree = jm.sample(model, data, task, progress=False, **BRIEF)
+                found = tree["posterior"][f"{model.sensitivity}_median"].to_numpy().mean()
         return found, (chosen.memory_stats() or {}).get("peak_bytes_in_use", 0) / 1e6
 
     return run
 
 
-def main() -> None:
+def main(kinds: list[str]) -> None:
     print("| Job | GPU, s | CPU, s | GPU's lead | First calls, s | GPU MB | Difference |")
     print("|---|--:|--:|--:|--:|--:|--:|")
-    for kind, name, subjects, items, options in JOBS:
+    for kind, name, subjects, items, options in (
+        job for job in JOBS if job[0] in (kinds or CHECKS)
+    ):
         arguments = kind, name, subjects, items, options
         gpu, cpu = race({d: partial(job, d, *arguments) for d in ("gpu", "cpu")}, 1).values()
         difference = np.max(np.abs(gpu.result[0] - cpu.result[0]))
@@ -74,4 +81,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:])

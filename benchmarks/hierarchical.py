@@ -20,6 +20,7 @@ from benchmarks.baselines.hierarchical import sampler
 from benchmarks.measure import Timing, race
 
 STEPS = "chain", "draw"
+_GAPS = "means within {:.2f} SD; SDs {:.2f} to {:.2f} times"
 
 
 def data_file(name: str) -> pd.DataFrame:
@@ -146,7 +147,7 @@ def variational(sizes: list[str]) -> None:
         timings = race({x: partial(run, method=x) for x in ("nuts", "svi")}, rounds=1)
         print(*(row(x, own, timings["nuts"].steady) for x, own in timings.items()), sep="\n")
         found = gaps(*(timing.result["group"] for timing in timings.values()))
-        print("Group level: means within {:.2f} SD; SDs {:.2f} to {:.2f} times".format(*found))
+        print("Group level:", _GAPS.format(*found))
 
 
 def items(_: list[str]) -> None:
@@ -180,9 +181,7 @@ def black_box(_: list[str]) -> None:
         both = [tree["posterior"].ds for tree in trees]
         for label, names in (("rate", "learning_rate"), ("criteria", "criteria")):
             found = gaps(*(own[[x for x in own if x.startswith(names)]] for own in both))
-            print(
-                f"L = {rate}, {label}: within {found[0]:.2f} SD; SDs {found[1]:.2f} to {found[2]:.2f} times"
-            )
+            print(f"L = {rate}, {label}:", _GAPS.format(*found))
 
 
 if __name__ == "__main__":

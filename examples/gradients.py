@@ -1,6 +1,7 @@
 """Use the pure layer in your own optax loop and NumPyro model, on simulated data."""
 
 import jax
+import numpy as np
 import numpyro
 import numpyro.distributions as dist
 import optax
@@ -33,8 +34,16 @@ for _ in range(100):
 print(f"The true learning rate is 0.6, and Adam finds {jax.nn.sigmoid(logit):.2f}")
 
 
+rates = np.array([0.35, 0.45, 0.5, 0.6, 0.7])
+counts = jm.counts(jm.simulate(jm.models.Minerva2(learning_rate=rates), task), task)
+minerva = jm.Responses.prepare(jm.models.Minerva2(), task, counts=True)
+
+
 def model():
-    numpyro.factor("responses", log_prob(numpyro.sample("rate", dist.Beta(2, 2))))
+    mean = numpyro.sample("mean", dist.Beta(2, 2))
+    with numpyro.plate("subject", len(counts)):
+        rate = numpyro.sample("rate", dist.BetaProportion(mean, 20))
+        numpyro.sample("counts", minerva(learning_rate=rate), obs=counts)
 
 
 mcmc = MCMC(NUTS(model), num_warmup=200, num_samples=400, progress_bar=False)

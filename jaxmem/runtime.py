@@ -98,6 +98,10 @@ def filled(array: np.ndarray, size: int) -> np.ndarray:
     return array if len(array) == size else array[np.minimum(np.arange(size), len(array) - 1)]
 
 
+def unreported(amount: int) -> None:
+    """In place of what `progress_bar` yields."""
+
+
 @contextmanager
 def progress_bar(description: str, total: int, show: bool) -> Iterator[Callable[[int], None]]:
     """Yield a function that counts work done. A bar appears in a terminal once work runs long.

@@ -53,6 +53,6 @@ def test_a_gpu_samples_the_cpus_posterior(gpu, people):
     means = []
     for device in (gpu, "cpu"):
         with jax.default_device(device):
-            tree = jm.sample(jm.models.UVSD(), people, chains=1, warmup=150, draws=300)
+            tree = jm.sample(jm.models.UVSD(), people, chains=2, warmup=150, draws=300)
         means.append(tree["posterior"]["mu"].mean(("chain", "draw")))
     np.testing.assert_allclose(*means, atol=0.06)

@@ -29,6 +29,8 @@ def test_the_examples_run(people, tmp_path):
     people.to_csv(tmp_path / "data.csv", index=False)
     assert "minerva2" in run(ROOT / "examples/compare_models.py", tmp_path / "data.csv", 32)
     assert "coverage" in run(ROOT / "examples/own_model.py")
+    assert "coverage" in run(ROOT / "examples/own_simulator.py")
+    assert "mu_loc[age]" in run(ROOT / "examples/hierarchical.py")
     assert "Deblurring" in run(ROOT / "examples/schema_abstraction.py")
     found = re.search(r"Adam finds (\S+)", run(ROOT / "examples/gradients.py"))[1]
     assert float(found) == pytest.approx(0.6, abs=0.06)

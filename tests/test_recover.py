@@ -92,3 +92,8 @@ def test_sampling_is_calibrated(task):
     summary = study.summary()
     assert 0.8 < summary["coverage"]["learning_rate"] < 0.98
     assert summary["estimates"][["learning_rate", "learning_rate_median"]].tolist() == [120, 6]
+    assert 0.4 < study.table.query("parameter == 'learning_rate'")["rank"].mean() < 0.6
+    assert (
+        sum(bar.get_height() for bar in jm.plot.ranks(study.table, "learning_rate").containers[0])
+        == 6
+    )

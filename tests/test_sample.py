@@ -32,6 +32,46 @@ def test_the_result_is_labelled_for_arviz(posterior):
     assert summary["r_hat"].astype(float).max() < 1.02
 
 
+def test_pointwise_log_likelihoods_follow_from_the_draws(posterior, people):
+    draw = posterior["posterior"].isel(chain=1, draw=7)
+    mu, sigma, criteria = (draw[name].to_numpy() for name in ("mu", "sigma", "criteria"))
+    z = np.stack([(criteria - mu[:, None]) / sigma[:, None], criteria], 1)
+    terms = people["count"].to_numpy().reshape(24, 6) * np.log(
+        np.diff(norm.cdf(z), prepend=0, append=1)
+    ).reshape(24, 6)
+    np.testing.assert_allclose(posterior["log_likelihood"]["count"][1, 7], terms.sum(1), rtol=1e-5)
+    row = jm.compare({"uvsd": posterior}).iloc[0]
+    assert row[["unit", "units", "likelihood"]].tolist() == ["trial", 12 * 256, "exact"]
+    assert 20 < row["p_loo"] < 12 * 7
+
+
+def test_predictive_draws_have_the_datas_shape_and_only_the_posteriors_follow_it(posterior):
+    seen = posterior["observed_data"]["count"]
+    misses = {}
+    for group in ("posterior_predictive", "prior_predictive"):
+        drawn = posterior[group]["count"]
+        assert (drawn.sum("rating") == seen.sum("rating")).all()
+        misses[group] = float(abs(drawn - seen).mean())
+    assert misses["posterior_predictive"] < 5 < 10 < misses["prior_predictive"]
+
+
+def test_a_saved_posterior_opens_whole(posterior, tmp_path):
+    path = tmp_path / "posterior.nc"
+    jm.save(posterior, path)
+    assert jm.load(path).identical(posterior)
+    with pytest.raises(FileExistsError):
+        jm.save(posterior, path)
+    doubtful = posterior.copy()
+    doubtful.attrs["doubts"] = "the chains disagree"
+    jm.save(doubtful, path, overwrite=True)
+    with pytest.warns(UserWarning, match="the chains disagree"):
+        jm.load(path)
+    path.write_bytes(path.read_bytes()[:2000])
+    with pytest.raises(ValueError, match="cannot be read as netCDF"):
+        jm.load(path)
+    assert list(tmp_path.iterdir()) == [path]
+
+
 def test_shrinkage_beats_separate_fits(posterior, people):
     truth = people.drop_duplicates("subject")["true_sigma"].to_numpy()
     shrunk = posterior["posterior"]["sigma"].mean(["chain", "draw"]).to_numpy()

@@ -111,9 +111,8 @@ def profile(
                 np.where(np.isfinite(end), 1.5 * (end - centre), 4 * side * step)
                 for side, end in zip((-1, 1), ends, strict=True)
             ]
-            grid = np.linspace(
-                *((centre + span).clip(low, high) for span in spans), _POINTS, axis=1
-            )
+            first, last = ((centre + span).clip(low, high) for span in spans)
+            grid = np.linspace(first, last, _POINTS, axis=1)
         else:
             grid = np.tile(working(np.array(values, float).ravel()), (len(known), 1))
             if not (

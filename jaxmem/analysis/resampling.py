@@ -73,12 +73,12 @@ def bootstrap(
         )
         return np.asarray(2 * (xlogy(seen, seen) - xlogy(seen, expected)).sum((1, 2)) + 0 * loglik)
 
-    drawn = []
+    drawn: list[np.ndarray] = []
     with progress_bar("Bootstrapping", replicates, progress) as advance:
         for part in slices(replicates, int(np.clip(_AT_ONCE // observed.counts.size, 1, 125))):
             values = np.broadcast_to(natural, (part.stop - part.start, *natural.shape))
             counts = replicated(problem, observed, values, rng).astype(float)
-            found = estimate_each(problem, observed, counts, None, int)
+            found = estimate_each(problem, observed, counts)
             drawn += map(g2, counts, found.values, found.loglik, strict=True)
             advance(len(counts))
     seen = g2(observed.counts, natural, fit.table["loglik"].to_numpy()[fit.kept])

@@ -9,7 +9,7 @@ from jaxmem.core import Model, Prior
 from jaxmem.core.parameter import show
 from jaxmem.inference.priors import resolved
 from jaxmem.inference.roles import Fixed, Names, Roles, Vary
-from jaxmem.tasks.design import Design, Tasks
+from jaxmem.tasks.design import Tasks
 
 
 def parameters(
@@ -31,8 +31,7 @@ def parameters(
         and its ``value``, ``support``, ``link``, ``prior``, ``plausible`` range for recovery,
         ``symbol`` and ``meaning``.
     """
-    roles = Roles.of(model, fixed, free, shared, vary, columns=None)
-    design = Design.of(roles.model.example_task() if task is None else task)
+    roles, design = Roles.for_task(model, task, fixed, free, shared, vary)
     model, estimated, _ = roles.resolve(design)
     used = resolved(model, design.lead, estimated, priors)
     return pd.DataFrame(

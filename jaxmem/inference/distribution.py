@@ -24,6 +24,7 @@ from jaxmem.models import UVSD
 from jaxmem.runtime import verb
 from jaxmem.tasks import Task
 from jaxmem.tasks.base import log_likelihood
+from jaxmem.tasks.coverage import lies_between
 from jaxmem.tasks.design import Design
 
 
@@ -55,7 +56,8 @@ class Responses(Distribution):
         validate_args: bool | None = None,
     ) -> None:  # fmt: skip
         self.task = _one_task(model, task)
-        self.model, self.counts, self.problem = self.task.bind(model), counts, None
+        self.model, self.counts = self.task.bind(model), counts
+        self.problem: Problem | None = None
         table = len(self.task.rows()), self.task.responses
         event = table if counts else self.task.trials()[0].shape
         super().__init__(self.model.batch_shape(), event, validate_args=validate_args)
@@ -72,7 +74,7 @@ class Responses(Distribution):
         range the log probability is −∞. Call this outside your NumPyro model.
         """
         task = _one_task(model, task)
-        roles = Roles.of(model, fixed, free, None, vary, columns=task.rows()[0])
+        roles = Roles.of(model, fixed, free, None, vary, task.rows()[0])
         if roles.formulas or not set(roles.conditions) <= task.rows()[0].keys():
             raise ValueError("here vary= takes only the task's own columns, and no formulas")
         # As NumPy's, the arrays take the caller's precision.
@@ -117,23 +119,13 @@ class Responses(Distribution):
     def _log_prob(self, model: Model, value: Array) -> Array:
         counts = value if self.counts else self.task.tally(value)
         likelihood = self.task if self.problem is None else self.problem.likelihoods[0]
-        total = log_likelihood(
-            jax.tree.map(jnp.asarray, likelihood).given(model, counts), counts
-        ).sum()
+        table = jax.tree.map(jnp.asarray, likelihood).given(model, counts)
+        total = log_likelihood(table, counts).sum()
         if self.counts:
             total += gammaln(counts.sum(1) + 1.0).sum() - gammaln(counts + 1.0).sum()
         possible = (counts >= 0).all() if self.counts else counts.sum() == value.size
-        for entry in () if self.problem is None else self.problem.layout.entries:
-            for own in (
-                jax.tree.leaves(getattr(model, entry.name))
-                if np.isfinite(entry.limits).any()
-                else ()
-            ):
-                link, (low, high) = (
-                    entry.support.to_link(jnp.atleast_1d(own) / entry.unit),
-                    np.array(entry.limits),
-                )
-                possible &= ((link >= low - 1e-5) & (link <= high + 1e-5)).all()
+        if self.problem is not None:
+            possible &= _is_in_range(self.problem, model)
         return jnp.where(possible, total, -jnp.inf)
 
     def _flat(self, shape: tuple[int, ...]) -> Model:
@@ -162,6 +154,15 @@ def counts(
         data, UVSD(), _one_task(UVSD(), task), by=names(by), conditions=(), pool=names(pool)
     )
     return found.counts.astype(np.int64)
+
+
+def _is_in_range(problem: Problem, model: Model) -> Array:
+    inside = jnp.array(True)
+    for entry in (own for own in problem.layout.entries if np.isfinite(own.limits).any()):
+        for value in jax.tree.leaves(getattr(model, entry.name)):
+            link = entry.support.to_link(jnp.atleast_1d(value) / entry.unit)
+            inside &= lies_between(link, *np.array(entry.limits))
+    return inside
 
 
 def _one_task(model: Model, task: Task | None) -> Task:

@@ -10,7 +10,7 @@ from jaxmem.inference.problem import typical_model
 from jaxmem.inference.roles import Fixed, Names, Roles, Vary
 from jaxmem.runtime import verb
 from jaxmem.tasks.cycles import ListTask
-from jaxmem.tasks.design import Design, Tasks
+from jaxmem.tasks.design import Tasks
 from jaxmem.tasks.networks import Network
 lazy from jaxmem.inference.training import trained
 
@@ -49,11 +49,10 @@ def emulate[M: Model](
         With its defaults and any decision noise filled in, as `fit` would. Each of its
         ``emulators`` has a held-out ``error``.
     """
-    roles = Roles.of(model, fixed, free, None, vary, columns=None)
+    roles, design = Roles.for_task(model, task, fixed, free, None, vary)
     if roles.formulas:
         raise ValueError("emulate takes columns in vary=, not formulas; name the formula's columns")
     lists = None if lists is None else whole_number("lists", lists, 1, 10**9)
-    design = Design.of(model.example_task() if task is None else task).for_model(roles.model)
     if missing := [column for column in roles.conditions if column not in design.columns]:
         raise ValueError(f"the task has no column {missing[0]!r} to vary by")
     bound, names, _ = roles.resolve(design)

@@ -14,7 +14,7 @@ from jaxmem.inference.scoring import BATCHES_PER_CALL, Groups, Optimum
 from jaxmem.inference.scoring import batch_size as default_batch_size
 from jaxmem.inference.search import joint_loadings, open_ends, prepare, search, search_shared
 from jaxmem.inference.uncertainty import covariance, standard_errors
-from jaxmem.runtime import cpu_if, in_parallel, on_cpu, slices
+from jaxmem.runtime import cpu_if, in_parallel, on_cpu, slices, unreported
 
 OUTCOMES = np.array(["converged", "boundary", "unidentified", "failed"], object)
 CONVERGED, BOUNDARY, UNIDENTIFIED, FAILED = range(4)
@@ -42,7 +42,7 @@ def estimate(
     problem: Problem,
     observed: Observed,
     batch_size: int | None = None,
-    advance: Callable[[int], None] = int,
+    advance: Callable[[int], None] = unreported,
 ) -> Estimates:
     """Fit every group, in blocks that bound the memory unless groups share parameters."""
     counts = observed.counts
@@ -63,8 +63,8 @@ def estimate(
 
 
 def estimate_each(
-    problem: Problem, observed: Observed, counts: np.ndarray, batch_size: int | None,
-    advance: Callable[[int], None],
+    problem: Problem, observed: Observed, counts: np.ndarray, batch_size: int | None = None,
+    advance: Callable[[int], None] = unreported,
 ) -> Estimates:  # fmt: skip
     """Fit ``counts[replicates, groups, ...]``. The results have those two leading axes."""
     if problem.layout.shared.any():

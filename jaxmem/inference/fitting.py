@@ -150,7 +150,7 @@ def fit(
         Groups fitted at once. It changes speed, and results only by rounding.
     """
     check_table(data)
-    roles = Roles.of(model, fixed, free, shared, vary, data.columns, names(by))
+    roles = Roles.of(model, fixed, free, shared, vary, data.columns, names(by), is_table=True)
     refuse_items(roles)
     # With one group, a formula's effects have no scatter between groups to be judged by.
     roles = replace(roles, shared=roles.shared | set(() if names(by) else roles.formulas))

@@ -41,9 +41,9 @@ class Formula:
 
     @classmethod
     def of(
-        cls, name: str, text: str, columns: Collection[str] | None, by: Sequence[str]
+        cls, name: str, text: str, columns: Collection[str], by: Sequence[str], is_table: bool
     ) -> Formula:
-        """Parse it, and check it against the ``columns`` that there are."""
+        """Parse it, and if ``columns`` are those of a table, check it against them."""
         left, _, right = text.rpartition("~")
         where = f"the formula for {name}, {text!r},"
         if left.strip() not in ("", name):
@@ -63,10 +63,9 @@ class Formula:
         fixed = _RANDOM.sub("", right).strip().removeprefix("+") or "1"
         subject, bar, _ = own[0] if own else (None, "||", "")
         item = others[0][2] if others else None
-        known = () if columns is None else columns
-        used, differing = (_variables(where, terms or "1", known) for terms in (fixed, subject))
-        missing = [c for c in (*used, *differing, item) if c is not None and c not in known]
-        if missing and columns is not None:
+        used, differing = (_variables(where, terms or "1", columns) for terms in (fixed, subject))
+        missing = [c for c in (*used, *differing, item) if c is not None and c not in columns]
+        if missing and is_table:
             raise ValueError(
                 f"{where} names {listed(missing)}, but there is no such column; "
                 f"there are {listed(columns, 20)}"

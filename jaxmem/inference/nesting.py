@@ -68,12 +68,9 @@ class Pair:
     def logliks(self, counts: np.ndarray) -> list[np.ndarray]:
         """``[replicates, groups]`` for the null and for the full model."""
         merged = np.zeros((len(counts), *self.null.posed.observed.counts.shape))
-        np.add.at(merged, (slice(None), *self.coarse), counts[:, *self.fine])
+        np.add.at(np.moveaxis(merged, 0, 2), self.coarse, counts[:, *self.fine].swapaxes(0, 1))
         both = (self.null, merged), (self.full, counts.astype(float))
-        return [
-            estimate_each(fit.problem, fit.posed.observed, own, None, int).loglik
-            for fit, own in both
-        ]
+        return [estimate_each(fit.problem, fit.posed.observed, own).loglik for fit, own in both]
 
 
 def likelihood_ratio(

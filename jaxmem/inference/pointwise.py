@@ -8,7 +8,7 @@ from jax import Array
 
 from jaxmem.inference.hierarchy import Hierarchy, Point
 from jaxmem.inference.posing import Posed
-from jaxmem.inference.posterior import group_axis, labels_of
+from jaxmem.inference.posterior import Axes, group_axis, labels_of
 from jaxmem.runtime import filled, in_parallel, slices
 from jaxmem.tasks.base import log_likelihood
 
@@ -59,8 +59,10 @@ def log_likelihoods(posed: Posed, hierarchy: Hierarchy, point: Point) -> dict[st
     list(in_parallel(fill, rest))
     steps = {name: np.arange(size) for name, size in zip(_STEPS, shape, strict=True)}
 
-    def dataset(values: np.ndarray, axis: dict) -> xr.Dataset:
-        return xr.Dataset({"count": ((*steps, *axis), values.reshape(*shape, -1))}, steps | axis)
+    def dataset(values: np.ndarray, axis: Axes) -> xr.Dataset:
+        return xr.Dataset(
+            {"count": ((*steps, *axis), values.reshape(*shape, -1))}, {**steps, **axis}
+        )
 
     found = {"log_likelihood": dataset(whole, {"observation": np.arange(len(firsts))})}
     if not is_single:

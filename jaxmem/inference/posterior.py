@@ -1,6 +1,6 @@
 """Labelling draws of the parameters as an xarray dataset."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from jaxmem.inference.posing import Posed
 from jaxmem.inference.priors import Priors, correlations
 from jaxmem.inference.regression import Regression
 
-type Axes = dict[str, Sequence]
+type Axes = Mapping[str, Any]
 
 
 class Labelled:

@@ -29,7 +29,7 @@ def prior_points(
         parts += [scale, slants, z @ (scale[..., None] * prior.factor(slants)).mT]
     links = (loc[:, None] * observed.between) @ layout.loadings.T
     links[..., ~layout.shared] += parts[2]
-    return Point(loc, *parts[:2], links, *parts[3:], np.zeros((draws, groups)))
+    return Point._make([loc, *parts[:2], links, *parts[3:], np.zeros((draws, groups))])
 
 
 def at_points(

@@ -9,7 +9,7 @@ from jaxmem.core.model import check_is_model
 from jaxmem.core.parameter import Column, columns_of, packed, show
 from jaxmem.inference.formula import Formula, is_formula
 from jaxmem.io.tally import names
-from jaxmem.tasks.design import Design
+from jaxmem.tasks.design import Design, Tasks
 
 type Names = str | Iterable[str] | None
 type Fixed = Mapping[str, Value] | Names
@@ -33,9 +33,9 @@ class Roles:
     @classmethod
     def of(
         cls, model: Model, fixed: Fixed, free: Names, shared: Names, vary: Vary,
-        columns: Collection[str] | None = (), by: Sequence[str] = ("subject",),
+        columns: Collection[str], by: Sequence[str] = ("subject",), is_table: bool = False,
     ) -> Roles:  # fmt: skip
-        """``columns`` are those that a formula may name, or None if they are not known."""
+        """``columns`` are the task's, or if ``is_table`` all that a formula may name."""
         check_is_model(model)
         held, freed, common, given = names(fixed), names(free), names(shared), _by_parameter(vary)
         for name in (*held, *freed, *common, *given):
@@ -48,9 +48,9 @@ class Roles:
         if model.batch_shape():
             raise ValueError("the model to fit must hold one set of values, not one per subject")
         formulas = {
-            name: Formula.of(name, text, columns, by)
+            name: Formula.of(name, text, columns, by, is_table)
             for name, text in given.items()
-            if isinstance(text, str) and is_formula(text, () if columns is None else columns)
+            if isinstance(text, str) and is_formula(text, columns)
         }
         if both := [name for name in common if name in formulas and formulas[name].subject]:
             raise ValueError(f"{listed(both)} is shared, but its formula has a term for subjects")
@@ -62,6 +62,15 @@ class Roles:
         # Sharing or varying a parameter asks for it to be estimated.
         freed += [*common, *given]
         return cls(model, frozenset(held), frozenset(freed), frozenset(common), levels, formulas)
+
+    @classmethod
+    def for_task(
+        cls, model: Model, task: Tasks | None, fixed: Fixed, free: Names, shared: Names, vary: Vary
+    ) -> tuple[Roles, Design]:
+        """Without data: the roles, and the design of the task or of the model's example."""
+        held = cls.of(model, fixed, None, None, None, ()).model
+        design = Design.of(held.example_task() if task is None else task).for_model(held)
+        return cls.of(model, fixed, free, shared, vary, design.columns), design
 
     @property
     def conditions(self) -> list[str]:

@@ -85,7 +85,7 @@ def sample(
     schedule, key = Schedule(chains, warmup, draws, method), seeded_key(seed)
     predictive = whole_number("predictive", predictive, method == "prior", 10**6)
     check_table(data)
-    roles = Roles.of(model, fixed, free, shared, vary, data.columns, names(by))
+    roles = Roles.of(model, fixed, free, shared, vary, data.columns, names(by), is_table=True)
     posed = pose(
         roles if names(by) else roles.pooled(), data, task, names(by), names(pool), progress
     )

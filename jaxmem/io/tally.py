@@ -117,8 +117,8 @@ def _cases(
     kind, response = np.divmod(cell, shape[2])
     coded = [pd.factorize(kind)[0], *(columns.labels(data, name)[0] for name in predictors)]
     case, first = columns.combine(coded)
-    counts = np.bincount(case * shape[2] + response, weights, len(first) * shape[2])
-    counts = counts.reshape(len(first), -1).astype(float)
+    flat = np.bincount(case * shape[2] + response, weights, len(first) * shape[2])
+    counts = flat.reshape(len(first), -1).astype(float)
     kept = np.flatnonzero(counts.any(1))
     kept = kept[kind[first[kept]].argsort(kind="stable")]
     values = data[list(predictors)].iloc[first[kept]].reset_index(drop=True)

@@ -68,7 +68,7 @@ def ranks(table: pd.DataFrame, parameter: str, ax: Axes | None = None) -> Axes:
         raise ValueError(f"{parameter} has no true values to rank")
     bins = int(np.clip(len(found) // 10, 2, 20))
     ax = _axes(ax, f"Rank of the true {parameter} in its posterior", "Replicates")
-    ax.hist(found, bins, (0, 1), color=_COLOURS[0], edgecolor="white")
+    ax.hist(found, bins, range=(0, 1), color=_COLOURS[0], edgecolor="white")
     ax.axhspan(*binom.interval(0.99, len(found), 1 / bins), color="0.88", zorder=0)
     ax.axhline(len(found) / bins, color="black", linewidth=1)
     ax.set_xlim(0, 1)

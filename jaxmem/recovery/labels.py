@@ -19,7 +19,7 @@ def effect_names(layout: Layout, name: str) -> list[str]:
 
 def group_level(layout: Layout, priors: Priors, point: Point) -> dict[str, np.ndarray]:
     """Each number with the point's leading axes: shared values first, then medians and scales."""
-    shared, medians, scales = {}, {}, {}
+    shared, medians, scales = (dict[str, np.ndarray]() for _ in range(3))
     own = iter(np.moveaxis(point.scale, -1, 0))
     for name in layout.free:
         effects = point.loc[..., layout.effects(name)]

@@ -15,7 +15,7 @@ from jaxmem.inference.priors import Priors
 from jaxmem.inference.problem import Problem
 from jaxmem.inference.schedule import Schedule
 from jaxmem.recovery.labels import group_level
-from jaxmem.runtime import seeded_key
+from jaxmem.runtime import seeded_key, unreported
 
 # These bring in NumPyro and ArviZ, which a study by fitting should not wait for.
 lazy from jaxmem.inference.chains import check_size, device_for, run_chains
@@ -94,7 +94,7 @@ def by_sampling(
     for number, table in enumerate(counts):
         with device_for(problem, observed):
             hierarchy = Hierarchy.of(problem, observed._replace(counts=table), priors)
-            draws = run_chains(hierarchy, schedule, jax.random.fold_in(key, number), int)
+            draws = run_chains(hierarchy, schedule, jax.random.fold_in(key, number), unreported)
         group = group_level(layout, priors, draws.point)
         trues = trues or (truth(labels, len(table)), truth(list(group), 0))
         drawn = (

@@ -12,6 +12,7 @@ from jaxmem.inference.posing import pose
 from jaxmem.inference.problem import Problem
 from jaxmem.inference.roles import Roles
 from jaxmem.io.tables import rows_table
+from jaxmem.recovery.truths import generator
 from jaxmem.tasks.design import Design
 
 
@@ -28,7 +29,7 @@ def subject_table(
 
 
 def posed_for(
-    roles: Roles, design: Design, covariates: pd.DataFrame, rng: np.random.Generator, progress: bool
+    design: Design, covariates: pd.DataFrame, seed: int, progress: bool, roles: Roles
 ) -> tuple[Problem, Observed]:
     """The problem, and one replicate's subjects with their numbers of trials."""
     known = [*design.columns, *covariates]
@@ -48,7 +49,14 @@ def posed_for(
             np.broadcast_to(trials, (len(covariates), *trials.shape)), problem.layout.size
         )
     item = next((formula.item for formula in roles.formulas.values() if formula.item), None)
-    posed = pose(roles, _skeleton(design, covariates, item, rng), design, ["subject"], (), progress)
+    posed = pose(
+        roles,
+        _skeleton(design, covariates, item, generator(seed, 2)),
+        design,
+        ["subject"],
+        (),
+        progress,
+    )
     return posed.problem, posed.observed
 
 

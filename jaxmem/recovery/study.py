@@ -115,14 +115,13 @@ def recover(
     if vary is None and fit_model is None:
         effects = centre.varied().items()
         vary = {name: levels.columns for name, levels in effects if name not in names(fixed)}
-    roles = Roles.of(
-        model if fit_model is None else fit_model, fixed, free, shared, vary, None, names(by)
-    )
+    fitted, columns = model if fit_model is None else fit_model, [*design.columns, *people]
+    roles = Roles.of(fitted, fixed, free, shared, vary, columns, names(by))
     if method == "fit":
         refuse_items(roles)
         if correlated and (truth or not roles.formulas):
             raise ValueError("separate fits estimate no correlations; pass method='sample'")
-    source_roles = roles if fit_model is None else Roles.of(model, None, None, None, None)
+    source_roles = roles if fit_model is None else Roles.of(model, None, None, None, None, ())
     if fit_model is None:
         _refuse_conflicts(model, roles)
     if not names(by):
@@ -130,10 +129,9 @@ def recover(
             raise ValueError("covariates describe subjects, which by=None pools")
         roles = roles.pooled()
         source_roles = source_roles if truth else source_roles.pooled()
-    (problem, observed), (source, given) = (
-        posed_for(own, design, people, generator(seed, 2), progress)
-        for own in (roles, source_roles)
-    )
+    posed = partial(posed_for, design, people, seed, progress)
+    problem, observed = posed(roles)
+    source, given = (problem, observed) if source_roles is roles else posed(source_roles)
     check_rows(replicates * subjects * len(problem.layout.names), "Use fewer replicates")
 
     own_priors = (priors, correlated) if fit_model is None else (None, False)
@@ -154,9 +152,7 @@ def recover(
         if method == "fit":
             # Replicates of one group share nothing, so they can all go in one batch.
             if counts.shape[1] == 1 and not roles.formulas and not priors:
-                problem = posed_for(
-                    replace(roles, shared=frozenset()), design, people, generator(seed, 2), False
-                )[0]
+                problem = posed(replace(roles, shared=frozenset()))[0]
             problem = penalised(problem, observed, priors)
             found = by_fitting(problem, observed, counts, true, interval, batch_size, advance)
         else:
@@ -164,7 +160,7 @@ def recover(
             found = by_sampling(
                 problem, observed, counts, true, interval, chosen, schedule, seed, advance
             )
-    table = recovery_table(found)
+    table = recovery_table(found, problem, observed)
     if fit_model is not None:
         table = table.assign(model=type(model).__name__, fit_model=type(fit_model).__name__)
     notes = tuple(dict.fromkeys([*source.notes, *problem.notes]))
@@ -182,16 +178,13 @@ def _simulated(
                 "with items, or over 32 conditions, the truth must be the fitted model's prior"
             )
         natural = truths.natural.reshape(-1, len(observed.counts), truths.natural.shape[-1])
-        return replicated(
-            source, observed, natural, generator(seed, 3), truths.item_effects
-        ).astype(float)
-    counts = run(
-        problem.design, truths.people, len(truths.natural), seed, True, batch_size, progress
-    )
+        counts = replicated(source, observed, natural, generator(seed, 3), truths.item_effects)
+        return counts.astype(float)
+    total = len(truths.natural)
+    counts = run(problem.design, truths.people, total, seed, True, batch_size, progress)
     # A subject lacks the other levels of a between-subject column.
-    return counts.reshape(-1, *observed.counts.shape) * observed.counts.any(
-        -1, keepdims=True
-    ).astype(float)
+    tested = observed.counts.any(-1, keepdims=True).astype(float)
+    return counts.reshape(-1, *observed.counts.shape) * tested
 
 
 def _refuse_conflicts(model: Model, roles: Roles) -> None:

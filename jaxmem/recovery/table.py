@@ -9,6 +9,8 @@ import pandas as pd
 from jaxmem.core.naming import named_values
 from jaxmem.inference.estimates import OUTCOMES
 from jaxmem.inference.layout import Layout
+from jaxmem.inference.observed import Observed
+from jaxmem.inference.problem import Problem
 from jaxmem.recovery.methods import Found
 from jaxmem.recovery.truths import Truths
 
@@ -45,9 +47,17 @@ def matched(
     return true
 
 
-def recovery_table(parts: list[Found]) -> pd.DataFrame:
-    """A row for each estimate. Group-level and shared ones come once, with no subject."""
-    return pd.concat([_rows(*part) for part in parts if part.names], ignore_index=True)
+def recovery_table(parts: list[Found], problem: Problem, observed: Observed) -> pd.DataFrame:
+    """A row for each estimate. Group-level and shared ones come once, with no subject.
+
+    The first part has the subjects, who have no row for a condition that they were not given.
+    """
+    tables, layout = [_rows(*part) for part in parts], problem.layout
+    informed = layout.per_value(problem.informed(observed.counts))
+    informed = informed[:, np.isin(layout.names, parts[0].names)]
+    if not informed.all():
+        tables[0] = tables[0][np.tile(informed.ravel(), len(parts[0].outcome))]
+    return pd.concat([table for table in tables if len(table)], ignore_index=True)
 
 
 def _rows(names: list[str], values: np.ndarray, outcome: np.ndarray) -> pd.DataFrame:

@@ -56,9 +56,8 @@ def from_population(
         sds = {name: problem.model.spec(name).prior.spread / 2 for name in own}
     lead, total = problem.design.lead, replicates * subjects
     centre = lead.bind(population.centre(problem.model))
-    people = _assigned(
-        replace(population, sd=sds).draw(problem.model, lead, total, seed), covariates
-    )
+    drawn = replace(population, sd=sds).draw(problem.model, lead, total, seed)
+    people = _assigned(drawn, covariates)
     group = {f"{label}_median": value for label, value in named_values(centre).items()}
     for name in centre.specs():
         scale = np.hypot(sds.get(name, 0), population.effect_sd.get(name, 0))
@@ -69,10 +68,8 @@ def from_population(
         name, effects = regression.name, layout.effects(regression.name)
         design = np.array(regression.terms.loadings) * observed.between[:, None, effects[:, 0]]
         weights = regression.weights(getattr(typical, name), subjects)
-        found = np.linalg.lstsq(
-            np.broadcast_to(design, (subjects, *design.shape[1:])).reshape(-1, len(effects)),
-            weights.reshape(-1, effects.shape[1]),
-        )[0]
+        flat = design.reshape(-1, len(effects)), weights.reshape(-1, effects.shape[1])
+        found = np.linalg.lstsq(*flat)[0]
         group |= zip(effect_names(layout, name), found.ravel().round(12), strict=True)
     group = {label: np.full(replicates, value) for label, value in group.items()}
     return Truths(people, layout.gather(values_of(people), total), group)
@@ -82,10 +79,8 @@ def from_prior(
     problem: Problem, observed: Observed, priors: Priors, replicates: int, seed: int
 ) -> Truths:
     """A group from the prior for each replicate, and then its subjects."""
-    layout, point = (
-        problem.layout,
-        prior_points(problem, observed, priors, replicates, generator(seed, 1)),
-    )
+    layout = problem.layout
+    point = prior_points(problem, observed, priors, replicates, generator(seed, 1))
     natural = layout.natural(point.links.reshape(-1, layout.size), "link")
     people = layout.build(problem.model, natural, idle=True).broadcast(len(natural))
     return Truths(people, natural, group_level(layout, priors, point), point.item_effects)

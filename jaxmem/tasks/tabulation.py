@@ -89,7 +89,8 @@ def _table(
 def cdf_probe(axes: Axes, storage: Storage, study: StudyList, key: Array) -> Array:
     """The CDF at a few points, which any change to a model's code would show in."""
     model = storage(axes.at([nodes(spec, 3)[1] for spec in axes.specs]))
-    points = np.linspace(*axes.held.thawed().evidence_range(study)[1:], 257)
+    _, low, high = axes.held.thawed().evidence_range(study)
+    points = np.linspace(low, high, 257)
     return model.evidence_cdf(jnp.tile(points, (len(study.probes), 1)), study)
 
 
