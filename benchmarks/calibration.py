@@ -64,8 +64,8 @@ def on_other_tasks(names: list[str]) -> None:
 
 
 def by_sampling(names: list[str]) -> None:
-    for name in names or PROCESS:
-        for task in [USUAL, MANY_LISTS] if name == "bcdmem" else [USUAL]:
+    for name in names or ["uvsd", *PROCESS]:
+        for task in [MANY_LISTS, USUAL] if name == "bcdmem" else [USUAL]:
             model = jm.models.ALL[name]()
             study = jm.recover(model, task, method="sample", replicates=200, subjects=10, seed=0)
             print(f"\n{model}\n{task}\n{scored(study, 200).to_string()}", flush=True)

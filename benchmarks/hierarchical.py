@@ -9,7 +9,7 @@ import resource
 import sys
 import time
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from itertools import count
 from pathlib import Path
 
@@ -39,11 +39,13 @@ def human_counts(subjects: int, trials: int | None) -> np.ndarray:
 
 
 def uvsd(kind: str, counts: np.ndarray) -> Callable:
-    """Each call has a new seed, and gives the group level's draws and the divergences."""
-    seeds = count()
+    """Each call has a new seed, and gives the group level's draws and the divergences.
+
+    A baseline's first call only compiles, since a run can take minutes.
+    """
+    seeds, compiled = count(), cache(partial(sampler, counts, centred=kind == "centred"))
     if kind != "jaxmem":
-        run = sampler(counts, centred=kind == "centred")
-        return lambda: run(next(seeds))
+        return lambda: compiled()(seed) if (seed := next(seeds)) else bool(compiled())
     import jaxmem as jm
 
     subject, status, rating = np.indices(counts.shape).reshape(3, -1)
@@ -62,7 +64,7 @@ def uvsd(kind: str, counts: np.ndarray) -> Callable:
 def against_numpyro(sizes: list[str]) -> None:
     from arviz_stats.base import array_stats
 
-    print("| Subjects | Trials | Sampler | ESS/s | jaxmem's lead | ESS | First call, s", end=" ")
+    print("| Subjects | Trials | Sampler | ESS/s | jaxmem's lead | ESS | Compiling, s", end=" ")
     print("| Later, s | Peak MB | Divergences | Largest gap, in MC errors |")
     for subjects in map(int, sizes or (40, 459)):
         for trials in (None, 6):
@@ -73,12 +75,13 @@ def against_numpyro(sizes: list[str]) -> None:
             errors = {k: array_stats.mcse(x, chain_axis=0, draw_axis=1) for k, x in draws.items()}
             rates = {kind: sizes[kind].min() / timings[kind].steady for kind in kinds}
             for kind, (first, steady, peak, (_, diverging)) in timings.items():
+                compiling = first - steady * (kind == "jaxmem")
                 gaps = (draws[kind] - draws["jaxmem"]).mean((0, 1))
                 gap = np.abs(gaps / np.hypot(errors[kind], errors["jaxmem"])).max()
                 print(
                     f"| {subjects} | {counts.sum() / subjects:.0f} | {kind} | {rates[kind]:,.1f} "
                     f"| {rates['jaxmem'] / rates[kind]:.1f}× | {sizes[kind].min():,.0f} "
-                    f"| {first:.1f} | {steady:.1f} | {peak:,.0f} | {diverging} | {gap:.1f} |",
+                    f"| {compiling:.1f} | {steady:.1f} | {peak:,.0f} | {diverging} | {gap:.1f} |",
                     flush=True,
                 )
 
@@ -126,7 +129,7 @@ def process_models(names: list[str]) -> None:
     names = names or ["minerva2", "rem", "sam", "todam"]
     timings = race({"": plain_uvsd} | {name: partial(posterior, name) for name in names}, rounds=1)
     plain = timings.pop("")
-    print(f"Non-centred UVSD: {plain.steady:.1f} s, and {plain.first:.1f} s at first")
+    print(f"Non-centred UVSD: {plain.steady:.1f} s, after compiling for {plain.first:.1f} s")
     print("| Model | Later, s | Ratio | First call, s | Peak MB | R-hat | ESS | Divergences |")
     print(*(row(name, timing, plain.steady) for name, timing in timings.items()), sep="\n")
 

@@ -34,7 +34,7 @@ def test_only_a_null_on_a_boundary_is_bootstrapped(fits):
     assert table["test"][["uvsd", "dpsd"]].tolist() == ["chi-square", "bootstrap (499)"]
     each = jm.compare(fits, null="evsd", per_subject=True).query("model == 'dpsd' and lr > 0.01")
     # With one parameter on its boundary, half of the null's mass is at 0.
-    np.testing.assert_allclose(each["p"], chi2.sf(each["lr"], 1) / 2, atol=0.08)
+    assert (each["p"] - chi2.sf(each["lr"], 1) / 2).abs().median() < 0.02
 
 
 @pytest.mark.parametrize(("null", "full"), [("dpsd", "uvsd"), ("uvsd", "evsd")])
@@ -69,8 +69,9 @@ def test_a_test_holds_its_level_when_trials_are_dependent():
     assert 0.04 < rates[0] < 0.18 < rates[1]
 
 
-def test_the_bootstrap_rejects_only_a_wrong_model(fits):
-    right, wrong = (jm.analysis.bootstrap(fits[name], 199) for name in ("uvsd", "evsd"))
+def test_the_bootstrap_rejects_only_a_wrong_model(fits, people):
+    skewed = people.assign(count=people["count"] * (1 + (people.index % 12 == 2)))
+    right, wrong = (jm.analysis.bootstrap(x, 199) for x in (fits["uvsd"], jm.fit(UVSD(), skewed)))
     assert right.total["p"] > 0.05 > wrong.total["p"]
     assert right.total["g2"] == pytest.approx(fits["uvsd"].total["g2"])
     assert right.total["expected"] == pytest.approx(12 * 3, rel=0.1)

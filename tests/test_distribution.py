@@ -38,7 +38,7 @@ def test_a_prepared_table_agrees_with_the_transform_and_is_not_extrapolated(task
     responses = task.simulate(Minerva2(), jax.random.key(0))
     found = minerva(learning_rate=np.array([0.4, 0.001])).log_prob(responses)
     assert found[0] == pytest.approx(
-        task.log_prob(Minerva2(learning_rate=0.4), responses), abs=0.05
+        float(task.log_prob(Minerva2(learning_rate=0.4), responses)), abs=0.05
     )
     assert found[1] == -np.inf
     with pytest.raises(ValueError, match="'noise' is not free"):

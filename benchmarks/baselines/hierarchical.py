@@ -49,8 +49,10 @@ def sampler(counts: np.ndarray, centred: bool) -> Callable[[int], tuple[np.ndarr
         mcmc.run(key, counts, centred)
         return mcmc.get_samples(), mcmc.get_extra_fields()["diverging"]
 
+    compiled = chain.lower(jax.random.split(jax.random.key(0), CHAINS)).compile()
+
     def run(seed: int) -> tuple[np.ndarray, int]:
-        draws, diverging = chain(jax.random.split(jax.random.key(seed), CHAINS))
+        draws, diverging = compiled(jax.random.split(jax.random.key(seed), CHAINS))
         return np.dstack([draws["loc"], draws["scale"]]), int(diverging.sum())
 
     return run

@@ -58,19 +58,11 @@ class Laplace(NamedTuple):
 
 def approximate(problem: Problem, observed: Observed, priors: Priors) -> Laplace:
     """Alternate Newton steps for the subjects and items with steps for how they differ."""
-    layout, count = problem.layout, len(observed.counts)
+    layout, none = problem.layout, np.zeros((len(observed.counts), len(problem.layout.names)))
     own, loadings = ~layout.shared, layout.loadings * observed.between[:, None]
-    groups = Groups(
-        observed.counts,
-        observed.covariates.copy(),
-        np.zeros((count, 0)),
-        np.zeros((count, len(layout.names))),
-    )
-    centre, guess = (
-        loadings @ priors.centre,
-        layout.coordinates(problem.guess(groups.counts), "link"),
-    )
-    links = np.clip(np.nan_to_num(guess), centre - 3, centre + 3)
+    groups = Groups(observed.counts, observed.covariates.copy(), none, none)
+    guess = np.nan_to_num(layout.coordinates(problem.guess(groups.counts), "link"))
+    links = guess.clip(loadings @ priors.centre - 3, loadings @ priors.centre + 3)
     widths = layout.per_coordinate([layout.width(entry) for entry in layout.entries])
     subjects, items = _start(priors.subjects), _start(priors.items)
     effects = np.zeros((observed.items.max() + 1, len(items.scale)))
@@ -88,10 +80,8 @@ def approximate(problem: Problem, observed: Observed, priors: Priors) -> Laplace
         move = move.clip(*layout.limits) - links
         sizes, before = np.abs(move * widths).max(1, keepdims=True), subjects.scale
         subjects = _spread_step(priors.subjects, subjects, deviations, variances)
-        if (
-            step == _STEPS
-            or max(sizes.max(), np.abs(subjects.scale / before - 1).max(initial=0)) < _SETTLED
-        ):
+        change = np.abs(subjects.scale / before - 1).max(initial=sizes.max())
+        if step == _STEPS or change < _SETTLED:
             break
         links = links + move * 0.8 / np.maximum(sizes, 1)
     if not np.isfinite(loglik).all():

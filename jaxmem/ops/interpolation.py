@@ -9,6 +9,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from jaxmem.ops.draws import kept
+
 _TAIL = 6
 
 
@@ -24,7 +26,7 @@ def interpolate(values: Array, positions: Sequence[Array], row: Any = None) -> A
     first = 0 if row is None else row
     for (node, _), size in zip(stencils, sizes, strict=True):
         first = first * size + node
-    flat = jnp.ravel(values)
+    flat, first = jnp.ravel(values), kept(first)
 
     def blend(axis: int, offset: int) -> Array:
         if axis == len(sizes):

@@ -15,6 +15,7 @@ from scipy.special import ndtr, ndtri
 
 from jaxmem.core import EvidenceModel, Spec, StudyList
 from jaxmem.core.pytree import Pytree
+from jaxmem.ops.draws import kept
 from jaxmem.ops.interpolation import interpolate
 from jaxmem.tasks.axes import Axes, Storage, crowds_at_top, nodes, shares
 from jaxmem.tasks.building import Arrays, Builder
@@ -49,9 +50,9 @@ class CdfTable(Pytree):
     def cdf(self, model: EvidenceModel, x: Array) -> Array:
         """The stand-in for ``model.evidence_cdf``."""
         low, high = self.span
-        where = [*shares(model, self.names), (jnp.arcsinh(x / self.scale) - low) / (high - low)]
+        where = [*shares(model, self.names), (_arcsinh(x / self.scale) - low) / (high - low)]
         sizes = self.scores.shape[1:]
-        places = [1 + share * (n - 3) for share, n in zip(where, sizes, strict=True)]
+        places = kept([1 + share * (n - 3) for share, n in zip(where, sizes, strict=True)])
         if len(x) * 4 ** len(sizes) <= _UNROLLED:
             *held, along = places
             scores = jnp.stack(
@@ -60,6 +61,12 @@ class CdfTable(Pytree):
         else:
             scores = interpolate(self.scores, places, np.arange(len(x), dtype=np.int32)[:, None])
         return jax.lax.erfc(-scores * 0.5**0.5) / 2
+
+
+def _arcsinh(x: Array) -> Array:
+    """With one logarithm. JAX's takes three, for a relative precision near 0 that is not needed."""
+    sign = jnp.where(x < 0, -1, 1)
+    return sign * jnp.log(sign * x + jnp.sqrt(x**2 + 1))
 
 
 def tabulate(
@@ -79,11 +86,11 @@ def _table(
 ) -> CdfTable | None:
     key = "table", axes.names, storage, study, precision
     build = partial(_build, axes, storage, study, builder)
-    kept = builder.stored(axes.held.thawed(), key, build, partial(cdf_probe, axes, storage, study))
-    if not kept:
+    found = builder.stored(axes.held.thawed(), key, build, partial(cdf_probe, axes, storage, study))
+    if not found:
         return None
-    scale, low, high = kept["x"].tolist()
-    return CdfTable(jnp.asarray(kept["scores"]), axes.names, scale, (low, high))
+    scale, low, high = found["x"].tolist()
+    return CdfTable(jnp.asarray(found["scores"]), axes.names, scale, (low, high))
 
 
 def cdf_probe(axes: Axes, storage: Storage, study: StudyList, key: Array) -> Array:
