@@ -5,7 +5,7 @@ from scipy.special import expit, logsumexp
 from scipy.stats import chi2, norm
 
 import jaxmem as jm
-from jaxmem.models import DPSD, EVSD, SAM, UVSD, TwoHighThreshold
+from jaxmem.models import DPSD, EVSD, SAM, UVSD, Minerva2, TwoHighThreshold
 from jaxmem.tasks import ForcedChoice, Recognition
 
 slow = pytest.mark.slow
@@ -41,6 +41,12 @@ def test_only_a_null_on_a_boundary_is_bootstrapped(fits):
 def test_models_that_are_not_nested_are_not_tested(fits, null, full):
     with pytest.raises(ValueError, match=f"'{null}' is not nested in '{full}'"):
         jm.compare({null: fits[null], full: fits[full]}, null=null)
+
+
+@slow
+def test_a_model_that_is_only_similar_is_not_nested(fits, people, task):
+    with pytest.raises(ValueError, match="not nested"):
+        jm.compare({"a": jm.fit(Minerva2(), people, task), "b": fits["uvsd"]}, null="a")
 
 
 @slow

@@ -120,6 +120,7 @@ def test_a_process_model_takes_a_formula_over_its_item_classes():
         ("~ same", "rank-deficient: 'same' takes only one value"),
         ("~ np.log(group)", "not finite"),
         ("~ gaps", "'gaps', which is empty"),
+        ("~ cue", "'cue', which is empty"),
         ("~ strength +* bias", "cannot be read"),
         ("~ rating", "what the model predicts"),
         ("sigma ~ age", "'sigma' before the ~"),
@@ -132,8 +133,45 @@ def test_a_process_model_takes_a_formula_over_its_item_classes():
 )
 def test_a_bad_formula_gets_its_cause(data, formula, cause):
     table = data.assign(same=1, gaps=data["age"].where(data["subject"] > 1))
+    table["cue"] = table["group"].where(table["bias"] == "lax")
     with pytest.raises(ValueError, match=cause):
         jm.fit(EVSD(), table, vary={"mu": formula}, pool=["strength", "bias"])
+
+
+@slow
+def test_a_missed_condition_costs_no_parameter_under_any_coding(data):
+    table = data.query("not (subject <= 3 and strength == 'strong')")
+    forms = "strength", "~ strength", "~ C(strength, Sum)"
+    fits = [jm.fit(EVSD(), table, vary={"mu": form}, pool="bias") for form in forms]
+    for fit in fits:
+        assert fit.table["parameters"].tolist() == [2] * 3 + [3] * 9
+        assert fit.table["mu[strong]"].isna().tolist() == [True] * 3 + [False] * 9
+        assert jm.analysis.chi_square(fit).total["df"] == 9
+    assert "only 9 of the 12" in fits[1].notes[-1]
+
+
+@slow
+def test_one_subject_has_the_effects_of_its_own_fit(data, additive):
+    alone = jm.fit(EVSD(), data.query("subject == 3"), vary="mu ~ strength + bias").effects
+    row = additive.table.iloc[2][["mu_effect[bias[T.lax]]", "mu_effect[bias[T.lax]]_se"]]
+    assert alone.iloc[2][["estimate", "se"]].tolist() == pytest.approx(row.tolist(), abs=1e-4)
+
+
+def test_what_would_mislead_is_refused(data):
+    with pytest.raises(ValueError, match=r"write \(1 \| subject:bias\)"):
+        jm.fit(EVSD(), data, by=["subject", "bias"], vary="mu ~ strength + (1 | subject)")
+    with pytest.raises(ValueError, match="would shrink the effects"):
+        jm.fit(EVSD(), data, vary="mu ~ strength + bias", priors={"mu": jm.Prior(1)})
+
+
+@slow
+def test_odd_labels_are_sampled_and_saved(data, tmp_path):
+    table = data.rename(columns={"bias": "lax/firm", "age": "Age (y)"})
+    table["strength"] = pd.cut(table["strength"].eq("weak").astype(int), 2)
+    vary = {"mu": "~ strength + center(`Age (y)`)", "criteria": "lax/firm"}
+    tree = jm.sample(EVSD(), table, vary=vary, method="prior")
+    jm.save(tree, tmp_path / "prior.nc")
+    assert jm.load(tmp_path / "prior.nc").identical(tree)
 
 
 def test_a_prior_gives_the_posterior_mode():
@@ -167,5 +205,7 @@ def test_recovery_takes_the_same_description():
     true = study.table.groupby("parameter")["true"].mean()
     assert true[["mu_loc[group[T.b]]", "mu_loc[C(day)[T.2]]"]].tolist() == pytest.approx([0.5, 0])
     assert study.summary()["coverage"].between(0.84, 0.96).all()
+    omitted = jm.recover(EVSD(), YES_NO, truth=truth, vary="mu ~ day", conditions={"day": [1, 2]})
+    assert omitted.summary().loc[["mu_loc[day]", "mu_loc[Intercept]"], "coverage"].isna().all()
     with pytest.raises(ValueError, match="no column 'age'"):
         jm.recover(EVSD(), YES_NO, vary="mu ~ age")

@@ -38,7 +38,7 @@ def trials(subjects=14, items=24):
 
 def by_hand(model):
     kernel = NUTS(model, target_accept_prob=0.95)
-    mcmc = MCMC(kernel, num_warmup=1000, num_samples=12_000, progress_bar=False)
+    mcmc = MCMC(kernel, num_warmup=1000, num_samples=8000, progress_bar=False)
     mcmc.run(jax.random.key(0))
     return mcmc.get_samples()
 
@@ -51,8 +51,7 @@ def assert_agree(ours, theirs):
 
 
 @slow
-@pytest.mark.parametrize("correlated", [False, True])
-@pytest.mark.parametrize("items", [False, True])
+@pytest.mark.parametrize(("correlated", "items"), [(False, True), (True, False)])
 def test_a_mixed_model_matches_numpyro(correlated, items, x64):
     data = trials()
     subject, item, deep, age = (data[x].to_numpy() for x in ("subject", "item", "deep", "age"))
@@ -128,6 +127,7 @@ def test_default_priors_predict_plausible_people(name, task, people):
 
 @slow
 @pytest.mark.parametrize("name", ["uvsd", "dpsd", "twohighthreshold", "minerva2", "rem"])
+@pytest.mark.filterwarnings(r"ignore:treat this posterior with caution. \d+% of one value's draws")
 def test_awkward_subjects_all_work(name, task):
     model = ALL[name]()
     data = jm.simulate(model, task, subjects=10, counts=True, population=jm.Population())

@@ -8,6 +8,7 @@ from scipy.special import chdtrc
 
 from jaxmem.analysis.classes import beside
 from jaxmem.analysis.inflation import residual_traces
+from jaxmem.inference.estimability import surplus
 from jaxmem.inference.fitting import Fit, check_is_fit
 from jaxmem.runtime import verb
 
@@ -95,6 +96,7 @@ def _cells_and_parameters(
             own += size * informed
     # A formula can give a shared coordinate several effects.
     layout = fit.problem.layout
+    own -= surplus(fit.problem, fit.posed.observed) * kept
     return cells, own, shared + int(layout.joint.sum() - layout.shared.sum())
 
 

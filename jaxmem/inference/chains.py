@@ -22,6 +22,8 @@ lazy from jaxmem.inference import variational
 
 MAX_NUMBERS = 10**9
 _STRETCH = 50
+# Rates of acceptance.
+_USUAL, _CAREFUL = 0.85, 0.98
 _GPU_CELLS = 2**14
 
 
@@ -51,29 +53,38 @@ def check_size(problem: Problem, observed: Observed, schedule: Schedule, pointwi
 def run_chains(
     hierarchy: Hierarchy, schedule: Schedule, key: Array, advance: Callable[[int], None]
 ) -> Draws:
+    """A run that diverges is made once more, with shorter steps."""
+    draws = _run(hierarchy, schedule, key, _USUAL, advance)
+    if not np.any(draws.stats.get("diverging", False)):
+        return draws
+    del draws
+    advance(-schedule.steps)
+    return _run(hierarchy, schedule, key, _CAREFUL, advance)
+
+
+def _run(
+    hierarchy: Hierarchy, schedule: Schedule, key: Array, acceptance: float,
+    advance: Callable[[int], None],
+) -> Draws:  # fmt: skip
     warmup, total, together = schedule.warmup, schedule.warmup + schedule.draws, not on_cpu()
-    first = np.arange(schedule.chains, dtype=np.int32)
 
     def run(numbers: np.ndarray) -> Any:
         with hierarchy.precision():
-            state, kept = _start(hierarchy, key, numbers, schedule.method), None
+            state, kept = _start(hierarchy, key, numbers, acceptance, schedule.method), None
             for done in range(0, total, _STRETCH):
                 state, drawn = _stretch(hierarchy, state, warmup, schedule.method, together)
-                kept = kept or jax.tree.map(
-                    partial(_room, numbers.size, schedule.draws), _chainwise(drawn, together)
-                )
                 begin, end = max(warmup, done), min(total, done + _STRETCH)
-                for whole, part in zip(
-                    *map(jax.tree.leaves, (kept, _chainwise(drawn, together))), strict=True
-                ):
+                drawn = _chainwise(drawn, together)
+                kept = kept or jax.tree.map(partial(_room, numbers.size, schedule.draws), drawn)
+                for whole, part in zip(*map(jax.tree.leaves, (kept, drawn)), strict=True):
                     if begin < end:
                         whole[:, begin - warmup : end - warmup] = part[:, begin - done : end - done]
                 advance(numbers.size * (end - done))
         return kept
 
-    chains = list(in_parallel(run, [first] if together else list(first)))
-    joined = jax.tree.map(lambda *parts: np.concatenate(parts, dtype=_wide(parts[0])), *chains)
-    return Draws(*joined)
+    numbers = np.arange(schedule.chains, dtype=np.int32)
+    chains = list(in_parallel(run, [numbers] if together else list(numbers)))
+    return Draws(*jax.tree.map(lambda *x: np.concatenate(x, dtype=_wide(x[0])), *chains))
 
 
 def _chainwise(drawn: Any, together: bool) -> Any:
@@ -93,9 +104,9 @@ def _method(name: str) -> Any:
 
 
 @partial(jax.jit, static_argnames="method")
-def _start(hierarchy: Hierarchy, key: Array, numbers: Array, method: str) -> Any:
+def _start(hierarchy: Hierarchy, key: Array, numbers: Array, acceptance: float, method: str) -> Any:
     def one(number: Array) -> Any:
-        state = _method(method).start(hierarchy, jax.random.fold_in(key, number))
+        state = _method(method).start(hierarchy, jax.random.fold_in(key, number), acceptance)
         # Weakly typed leaves would make the second stretch compile again.
         return jax.tree.map(lambda x: jnp.asarray(x).astype(jnp.result_type(x)), state)
 

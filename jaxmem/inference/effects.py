@@ -21,6 +21,24 @@ def group_effects(layout: Layout, between: np.ndarray, found: Estimates) -> pd.D
     return table.assign(p=2 * stdtr(table["df"].to_numpy(float), ratio))[COLUMNS]
 
 
+def effect_notes(
+    layout: Layout, between: np.ndarray, effects: pd.DataFrame, groups: int
+) -> tuple[str, ...]:
+    """What a reader of the effects of a fit to this many groups should know."""
+    notes = []
+    if np.ptp(between[:, ~layout.joint], axis=0).any():
+        notes.append(
+            "between-subject effects come from regressing the subjects' estimates, so they are "
+            "tested in effects, and play no part in loglik, AIC or BIC"
+        )
+    if len(effects) and (least := effects["groups"].min()) < groups:
+        notes.append(
+            f"some effects rest on only {least} of the {groups} groups. The rest are at ceiling, "
+            "or lack levels of a column that changes within other groups; jm.sample uses them all"
+        )
+    return tuple(notes)
+
+
 def _effects(layout: Layout, regression: Regression, between: np.ndarray, found: Estimates) -> list:
     """Regress the subjects' weights on their covariates, by least squares.
 

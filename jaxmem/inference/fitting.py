@@ -8,7 +8,8 @@ import pandas as pd
 
 from jaxmem.core import Model, Prior
 from jaxmem.core.naming import named_values
-from jaxmem.inference.effects import group_effects
+from jaxmem.inference.effects import effect_notes, group_effects
+from jaxmem.inference.estimability import surplus, unknown_levels
 from jaxmem.inference.estimates import FAILED, OUTCOMES, estimate
 from jaxmem.inference.penalty import penalised
 from jaxmem.inference.posing import Posed, pose
@@ -18,7 +19,7 @@ from jaxmem.inference.statistics import group_statistics, totals
 from jaxmem.inference.uncertainty import probabilities
 from jaxmem.io.columns import check_table
 from jaxmem.io.tables import cell_table
-from jaxmem.io.tally import Tally, names
+from jaxmem.io.tally import Tally, grouped, names
 from jaxmem.runtime import progress_bar, verb
 from jaxmem.tasks.design import Tasks
 
@@ -152,19 +153,17 @@ def fit(
     check_table(data)
     roles = Roles.of(model, fixed, free, shared, vary, data.columns, names(by), is_table=True)
     refuse_items(roles)
-    # With one group, a formula's effects have no scatter between groups to be judged by.
-    roles = replace(roles, shared=roles.shared | set(() if names(by) else roles.formulas))
+    if roles.formulas and len(grouped(data, names(by))[1]) == 1:
+        roles = roles.alone()
     posed = pose(roles, data, task, names(by), names(pool), progress)
-    problem, tally, observed = (
-        penalised(posed.problem, posed.observed, priors),
-        posed.tally,
-        posed.observed,
-    )
+    posed = replace(posed, problem=penalised(posed.problem, priors))
+    problem, tally, observed = posed.problem, posed.tally, posed.observed
     with progress_bar("Fitting", len(tally.counts), progress) as advance:
         estimates = estimate(problem, observed, batch_size, advance)
     fitted = problem.layout.build(problem.model, estimates.values).broadcast(len(tally.counts))
     common, kept = problem.layout.shared, estimates.outcome != FAILED
     own = (problem.layout.per_coordinate(problem.informed(tally.counts)) & ~common).sum(1)
+    own -= surplus(problem, observed)
     statistics = group_statistics(
         observed.counts, estimates.loglik, own, problem.layout.joint.sum()
     )
@@ -181,6 +180,8 @@ def fit(
         "outcome": OUTCOMES[estimates.outcome],
         "at_fault": _joined(labels, estimates.faults),
     }
+    for name, groups in unknown_levels(problem, observed).items():
+        columns[name] = np.where(groups, np.nan, columns[name])
     if clash := [name for name in tally.groups if name in columns]:
         raise ValueError(f"by={clash[0]!r} is also the name of a result; rename the column")
     table = pd.concat([tally.groups, pd.DataFrame(columns)], axis=1)
@@ -194,16 +195,8 @@ def fit(
         fitted = problem.layout.build(problem.model, estimates.values[0])
     fitted = fitted.with_values({"emulators": problem.emulators})
     effects = group_effects(problem.layout, observed.between, estimates)
-    return Fit(
-        table,
-        total,
-        effects,
-        fitted,
-        problem.label,
-        tally.pooled,
-        notes,
-        replace(posed, problem=problem),
-    )
+    notes += effect_notes(problem.layout, observed.between, effects, int(kept.sum()))
+    return Fit(table, total, effects, fitted, problem.label, tally.pooled, notes, posed)
 
 
 def check_is_fit(function: str, fit: object) -> None:

@@ -10,12 +10,13 @@ import pandas as pd
 lazy import formulaic
 lazy from formulaic.errors import FormulaicError
 lazy from formulaic.transforms import TRANSFORMS
-lazy from formulaic.utils.variables import get_required_variables
+lazy from formulaic.utils.variables import get_expression_variables
 
 from jaxmem.core.checks import listed
 
 # Formulaic has no terms for random effects.
 _RANDOM = re.compile(r"\+?\s*\(((?:[^()|]|\([^()]*\))*)(\|\|?)([^()|]*)\)")
+_QUOTED = re.compile("`([^`]*)`")
 
 
 def is_formula(text: str, columns: Collection[str]) -> bool:
@@ -49,13 +50,21 @@ class Formula:
         if left.strip() not in ("", name):
             raise ValueError(f"{where} has {left.strip()!r} before the ~")
         random = [(t.strip(), bar, f.strip(" `")) for t, bar, f in _RANDOM.findall(right)]
-        own = [term for term in random if by and (term[2] == "subject" or [term[2]] == list(by))]
+        own = [term for term in random if set(map(str.strip, term[2].split(":"))) == set(by)]
+        if partly := [
+            f for term in random if term not in own and (f := term[2]) in (*by, "subject")
+        ]:
+            raise ValueError(
+                f"{where} has a term for {partly[0]!r}, but by= is {list(by) or None}. If each "
+                f"group is a person, write (1 | {':'.join(by) or 'subject'}). If people "
+                "have several sessions, use by='subject', with the session in the formula or pool="
+            )
         others = [term for term in random if term not in own]
         if len(own) > 1:
             raise ValueError(
                 f"{where} has two terms for subjects; join them, with || for independent"
             )
-        if len(others) > 1 or any(terms != "1" or factor in by for terms, _, factor in others):
+        if len(others) > 1 or any(terms != "1" for terms, _, _ in others):
             raise ValueError(
                 f"{where} has a random effect that is not supported. Besides one term for the "
                 "subjects, it may have one (1 | column), for items that are crossed with them"
@@ -101,11 +110,14 @@ def _variables(where: str, terms: str, columns: Collection[str]) -> tuple[str, .
             raise ValueError(f"{where} has a | outside a term such as (1 | item)")
         found: set[str] = set()
         for factor in (factor for term in parsed for factor in term.factors):
-            found |= factor.required_variables
-            if factor.eval_method.name == "PYTHON":
-                # Formulaic leaves out a column that has the name of a transform, such as lag.
-                used = get_required_variables(factor.expr, TRANSFORMS)
-                found |= {x.root for x in used if x.root in columns and x.Role.VALUE in x.roles}
+            if factor.eval_method.name == "LOOKUP":
+                found.add(factor.expr)
+            elif factor.eval_method.name == "PYTHON":
+                # Formulaic's own list leaves out a column named like a transform, such as lag.
+                used = get_expression_variables(_QUOTED.sub("None", factor.expr))
+                roots = {x.root for x in used if x.Role.VALUE in x.roles}
+                found |= {x for x in roots if x in columns or x not in TRANSFORMS}
+                found |= set(_QUOTED.findall(factor.expr))
     except (FormulaicError, SyntaxError) as error:
         raise ValueError(f"{where} cannot be read: {str(error).splitlines()[0]}") from None
     return tuple(sorted(map(str, found), key=terms.find))

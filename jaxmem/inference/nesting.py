@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import equinox as eqx
 import numpy as np
 from scipy.special import chdtrc
 
+from jaxmem.core.checks import listed
 from jaxmem.inference.estimates import UNIDENTIFIED, estimate, estimate_each
 from jaxmem.inference.fitting import Fit
 from jaxmem.inference.matching import places
@@ -17,6 +19,9 @@ from jaxmem.runtime import progress_bar, slices
 REPLICATES = 499
 # In G² a trial: what rounding, and what two different tables or emulators, can leave.
 _EXACT, _APPROXIMATE = 1e-7, 2e-3
+_SHORTFALL = 0.5
+# The share of groups that may lie outside the full model, as DPSD's do below chance.
+_STRAYS = 0.1
 _ON_EDGE = 1e-3
 _AT_ONCE = 2**21
 
@@ -49,10 +54,8 @@ class Pair:
 
     def simulate(self, replicates: int, rng: np.random.Generator) -> np.ndarray:
         """Counts ``[replicates, groups, slots, responses]`` from the fitted null."""
-        trials, problem = (
-            self.full.posed.observed.counts.sum(-1).astype(np.int64),
-            self.null.problem,
-        )
+        problem, counts = self.null.problem, self.full.posed.observed.counts
+        trials = counts.sum(-1).astype(np.int64)
         trials *= self.full.kept[:, None]
         if has_independent_trials(problem):
             table = np.nan_to_num(self.table(self.null.natural), nan=1)
@@ -80,19 +83,8 @@ def likelihood_ratio(
     """``kept`` has the groups of each fit that count."""
     if null.problem.penalty or full.problem.penalty:
         raise ValueError("a likelihood-ratio test needs maximum likelihood; fit without priors=")
-    (cells, fine), (among, coarse) = full.posed.observations(), null.posed.observations()
-    index = places(cells, among)
-    is_same_scale = null.tally.counts.shape[-1] == full.tally.counts.shape[-1]
-    pair = (
-        None
-        if index is None or not is_same_scale
-        else Pair(null, full, fine, (coarse[0][index], coarse[1][index]))
-    )
-    on_edge = None if pair is None else _lies_on_edge(pair)
-    if pair is None or on_edge is None:
-        raise ValueError(
-            f"{names[0]!r} is not nested in {names[1]!r}, which cannot give its predictions"
-        )
+    pair = _paired(names, null, full)
+    on_edge = _lies_on_edge(pair)
     order = (
         places(full.tally.groups, null.tally.groups)
         if set(null.tally.groups) == set(full.tally.groups)
@@ -109,12 +101,18 @@ def likelihood_ratio(
             [each if is_separate else each * np.nan, np.nansum(each, -1, keepdims=True)], -1
         )
 
-    lr = np.maximum(2 * gains(*(fit.table["loglik"].to_numpy() for fit in (null, full))), 0)
+    lr = 2 * gains(*(fit.table["loglik"].to_numpy() for fit in (null, full)))
+    if on_edge is None or lr[-1] < -_SHORTFALL:
+        raise ValueError(
+            f"{names[0]!r} is not nested in {names[1]!r}, which cannot give its predictions"
+        )
+    lr = np.maximum(lr, 0)
     df = gains(*(fit.table["parameters"].to_numpy(float) for fit in (null, full)))
     df[-1] += full.problem.layout.joint.sum() - null.problem.layout.joint.sum()
     if df[-1] <= 0:
         raise ValueError(
-            f"{names[1]!r} has no more parameters than {names[0]!r}, so there is nothing to test"
+            f"{names[1]!r} has no more parameters than {names[0]!r}, so there is nothing to test. "
+            "Between-subject effects are tested in the fit's effects"
         )
     if bootstrap is None:
         bootstrap = REPLICATES if on_edge or null.problem.dependences() else 0
@@ -130,16 +128,35 @@ def likelihood_ratio(
     return Test(lr, df, bootstrap_p(lr, np.concatenate(drawn)), f"bootstrap ({bootstrap})")
 
 
+def _paired(names: tuple[str, str], null: Fit, full: Fit) -> Pair:
+    (cells, fine), (among, coarse) = full.posed.observations(), null.posed.observations()
+    if (index := places(cells, among)) is None:
+        raise ValueError(
+            f"{names[0]!r} divides the data by {listed(c for c in among if c not in cells)}, which "
+            f"{names[1]!r} does not use, so they cannot be matched. Write the null in the same "
+            "columns, as in \"~ I(depth == 'c')\", or add the column to both fits' by="
+        )
+    if null.tally.counts.shape[-1] != full.tally.counts.shape[-1]:
+        raise ValueError(f"{names[0]!r} and {names[1]!r} have rating scales of different sizes")
+    return Pair(null, full, fine, (coarse[0][index], coarse[1][index]))
+
+
 def _lies_on_edge(pair: Pair) -> bool | None:
     """Fit the full model to what the null expects at some arbitrary values.
 
     None if it cannot match that. Otherwise, whether it must go to a boundary or lose a parameter.
     """
     null, full, layout = pair.null.problem, pair.full.problem, pair.null.problem.layout
+    is_exact = {null.label, full.label} == {"exact"}
+    if not is_exact:
+        # An approximate likelihood cannot tell nested from similar, so the settings must agree.
+        unset = dict.fromkeys(full.layout.free) | {"emulators": ()}
+        held = (own.model.with_values(unset) for own in (null, full))
+        if not (set(layout.free) <= set(full.layout.free) and eqx.tree_equal(*held)):
+            return None
     if null.design.lead.is_sequence:
-        # A sequence has no expected table, so the null must be the same model with less free.
-        is_less = type(null.model) is type(full.model) and set(layout.free) <= set(full.layout.free)
-        return True if is_less else None
+        # There is no expected table to fit.
+        return True
     links = layout.coordinates(null.guess(pair.null.tally.counts), "link")
     widths = layout.per_coordinate([layout.width(entry) for entry in layout.entries])
     links += np.random.default_rng(0).normal(0, 0.2, links.shape) / widths
@@ -150,8 +167,8 @@ def _lies_on_edge(pair: Pair) -> bool | None:
     expected = trials * pair.table(np.where(shared, pair.null.natural, natural))
     found, present = estimate(full, observed._replace(counts=expected)), trials.any((1, 2))
     misfit = 2 * (saturated(expected) - found.loglik)[present] / trials.sum((1, 2))[present]
-    allowed = _EXACT if {null.label, full.label} == {"exact"} else _APPROXIMATE
-    if not np.median(np.nan_to_num(misfit, nan=np.inf)) < allowed:
+    allowed = _EXACT if is_exact else _APPROXIMATE
+    if (~(misfit < allowed)).mean() > _STRAYS:
         return None
     working, (low, high) = full.layout.coordinates(found.values, "working"), full.box()
     edges = ((working < low + _ON_EDGE) | (working > high - _ON_EDGE)).any(1)

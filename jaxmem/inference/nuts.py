@@ -16,7 +16,6 @@ from numpyro.infer.hmc_util import (
 
 from jaxmem.inference.hierarchy import Hierarchy, Point
 
-_ACCEPTANCE = 0.85
 _FIRST_STEP = 0.3
 _DEPTH = 10
 _QUARTER_TURN = 2.0
@@ -35,18 +34,20 @@ class State(NamedTuple):
     variance: Array
     tuning: Any
     sums: tuple
+    acceptance: Array
     step: Array
     key: Array
 
 
-def start(hierarchy: Hierarchy, key: Array) -> State:
+def start(hierarchy: Hierarchy, key: Array, acceptance: Array) -> State:
+    """``acceptance`` is the rate that the step size is tuned to."""
     start_key, key = jax.random.split(key)
     position = jax.random.uniform(start_key, (sum(hierarchy.sizes),), minval=-2, maxval=2)
     zeros, log_step = jnp.zeros_like(position), jnp.log(_FIRST_STEP)
     tuning = log_step, *_start_tuning(log_step)[1:]
     # The first step leaves so high a potential, and the real one need not compile twice.
     high, sums = jnp.array(1e15), (jnp.zeros(()), zeros, zeros, zeros)
-    return State(position, high, zeros, zeros + 1, tuning, sums, jnp.zeros((), jnp.int32), key)
+    return State(position, high, zeros, zeros + 1, tuning, sums, acceptance, jnp.int32(0), key)
 
 
 def stretch(
@@ -73,13 +74,14 @@ def stretch(
             max_tree_depth=(depth, _DEPTH),
         )
         z, acceptance = tree.z_proposal, tree.sum_accept_probs / tree.num_proposals
-        tuned = _tune(_ACCEPTANCE - acceptance, state.tuning)
+        tuned = _tune(state.acceptance - acceptance, state.tuning)
         tuning = jax.tree.map(partial(jnp.where, state.step < warmup), tuned, state.tuning)
         # The first draws are still on their way to the posterior.
         new = (jnp.where(state.step > 10, x, 0) for x in (1, z, z**2, tree.z_proposal_grad**2))
         state = State(
             z, tree.z_proposal_pe, tree.z_proposal_grad, state.variance, tuning,
-            tuple(map(jnp.add, state.sums, new, strict=True)), state.step + 1, state.key,
+            tuple(map(jnp.add, state.sums, new, strict=True)), state.acceptance, state.step + 1,
+            state.key,
         )  # fmt: skip
         stats = {
             "diverging": tree.diverging,

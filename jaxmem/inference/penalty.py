@@ -6,12 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from jaxmem.core import Prior
-from jaxmem.inference.observed import Observed
 from jaxmem.inference.priors import Priors, having_priors
 from jaxmem.inference.problem import Penalty, Problem
 
 
-def penalised(problem: Problem, observed: Observed, chosen: Mapping[str, Prior] | None) -> Problem:
+def penalised(problem: Problem, chosen: Mapping[str, Prior] | None) -> Problem:
     """The problem with a prior on each parameter that ``chosen`` names, and on no other.
 
     A group's own values have the prior of a new subject, with the SD between subjects at
@@ -20,9 +19,15 @@ def penalised(problem: Problem, observed: Observed, chosen: Mapping[str, Prior] 
     if chosen is None or chosen == {}:
         return problem
     priors, named = Priors.of(problem, chosen), having_priors(chosen)
+    for own in problem.layout.regressions:
+        if own.name in named and not all(entry.shared for entry in problem.layout.of(own.name)):
+            raise ValueError(
+                f"a prior on each subject's {own.name} would shrink the effects of its formula; "
+                "use jm.sample, or make it shared"
+            )
     problem = problem.linked(named)
     layout, effects = problem.layout, priors.root @ priors.root.T
-    loadings = layout.loadings * observed.between.mean(0)
+    loadings = layout.loadings
     covariance = loadings @ effects @ loadings.T
     covariance[~layout.shared, ~layout.shared] += priors.subjects.spread**2
     wanted = layout.per_coordinate([entry.name in named for entry in layout.entries])

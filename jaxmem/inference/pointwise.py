@@ -8,7 +8,7 @@ from jax import Array
 
 from jaxmem.inference.hierarchy import Hierarchy, Point
 from jaxmem.inference.posing import Posed
-from jaxmem.inference.posterior import Axes, group_axis, labels_of
+from jaxmem.inference.posterior import Axes, axis_name, group_axis, labels_of
 from jaxmem.runtime import filled, in_parallel, slices
 from jaxmem.tasks.base import log_likelihood
 
@@ -19,7 +19,7 @@ _STEPS = "chain", "draw"
 def count_dataset(posed: Posed, counts: np.ndarray, steps: dict[str, np.ndarray]) -> xr.Dataset:
     """``counts[*steps, observations, responses]``, with the columns of each observation."""
     lead, table = posed.tally.design.lead, posed.observations()[0]
-    coords = {str(name): ("observation", labels_of(column)) for name, column in table.items()}
+    coords = {axis_name(name): ("observation", labels_of(column)) for name, column in table.items()}
     scale = {lead.response_column: np.arange(lead.responses) + lead.first_response}
     dims = *steps, "observation", *scale
     return xr.Dataset(

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -71,9 +72,11 @@ def pose(
     evaluation = Evaluation(roles, roles.resolve(design)[0], counted, counted.cases, within)
     found = evaluation.by_slot(item) if by_slot else evaluation.by_level()
     problem = Problem.of(roles, design, counted.observed, progress, found.regressions, found.slots)
-    if by_slot:
-        note = f"values of {' and '.join(found.regressions)} are those of the average trial"
-        problem = replace(problem, notes=(*problem.notes, note))
+    notes = {
+        f"values of {' and '.join(found.regressions)} are those of the average trial": by_slot,
+        f"each combination of {' and '.join(by)} is taken to be a different person": len(by) > 1,
+    }
+    problem = replace(problem, notes=(*problem.notes, *compress(notes, notes.values())))
     between = np.ones((len(counted.counts), problem.layout.loadings.shape[1]))
     for name, covariates in found.between.items():
         between[:, problem.layout.effects(name)] = covariates[..., None]

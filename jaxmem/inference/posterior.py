@@ -35,8 +35,9 @@ class Labelled:
     def levels(self, name: str, column: Column | None, levels: Sequence[Hashable]) -> Axes:
         if column is None:
             return {}
-        dim = ":".join(columns_of(column))
-        labels = [level_name(x) if isinstance(x, tuple) else x for x in levels]
+        dim = axis_name(":".join(columns_of(column)))
+        named = [level_name(x) if isinstance(x, tuple) else x for x in levels]
+        labels = labels_of(pd.Series(named, dtype=object)).tolist()
         # Two parameters may have different levels of one column, as when only one needs targets.
         return {dim if list(self.coords.get(dim, labels)) == labels else f"{name}_{dim}": labels}
 
@@ -55,7 +56,7 @@ def parameters(posed: Posed, priors: Priors, point: Point) -> xr.Dataset:
     for own in (own for own in layout.regressions if own.shifted and posed.items is not None):
         mine = [index for index, (owner, _) in enumerate(shifts) if owner is own]
         entries = _entries(own.name, len(mine) > 1, len(mine), 0)
-        items = {str(posed.items.name): labels_of(posed.items)}  # type: ignore[union-attr]
+        items = {axis_name(posed.items.name): labels_of(posed.items)}  # type: ignore[union-attr]
         out.add(f"{own.name}_item_scale", point.item_scale[..., mine], entries)
         out.add(f"{own.name}_item_effect", point.item_effects[..., mine], items, entries)
     for name, found in correlations(layout, priors, point.slants, point.item_slants).items():
@@ -139,12 +140,18 @@ def group_axis(groups: pd.DataFrame) -> Axes:
     """The ``by`` column; several make one ``subject`` axis with labels such as ``2/17``."""
     if len(groups.columns) > 1:
         return {"subject": labels_of(groups.astype(str).agg("/".join, axis=1))}
-    return {name: labels_of(ids) for name, ids in groups.items()}
+    return {axis_name(name): labels_of(ids) for name, ids in groups.items()}
 
 
 def labels_of(column: pd.Series) -> Any:
     """Numbers or text, which netCDF can hold. An empty cell among text is an empty string."""
-    labels = np.array(column.tolist())
-    if labels.dtype.kind in "biuf":
-        return labels
-    return np.array(["" if pd.isna(label) else str(label) for label in column.tolist()])
+    labels = [None if pd.isna(label) else label for label in column.tolist()]
+    known = np.array([label for label in labels if label is not None])
+    if known.dtype.kind in "biuf":
+        return known if len(known) == len(labels) else np.array(labels, float)
+    return np.array(["" if label is None else str(label) for label in labels])
+
+
+def axis_name(column: Hashable) -> str:
+    """A slash would mark a group of the tree."""
+    return str(column).replace("/", "_")

@@ -19,7 +19,6 @@ from jaxmem.inference.observed import Observed
 from jaxmem.inference.placing import link_limits, used_levels
 from jaxmem.inference.regression import Regression, as_matrix, factored
 from jaxmem.inference.roles import Roles
-from jaxmem.io.columns import labels
 from jaxmem.io.tally import MAX_CELLS, Cases, Tally
 
 
@@ -90,8 +89,8 @@ class Evaluation:
         counts[cases.group, slot] = cases.counts
         if item:
             affected = np.any([used[name] for name in having], axis=0)
-            codes, names = labels(cases.columns[affected], item)
-            if None in names:
+            codes, names = pd.factorize(cases.columns[item][affected], sort=True)
+            if codes.min() < 0:
                 raise ValueError(f"{item!r} has item effects, but is empty on some trials")
             numbers[cases.group[affected], slot[affected]] = codes
             items = pd.Series(names, name=item)
@@ -110,8 +109,13 @@ class Evaluation:
     ) -> tuple[Regression, np.ndarray, np.ndarray]:
         """The regression at the average row of ``grid``, its terms on each, and the covariates."""
         grid, within = grid.reset_index(drop=True), [c for c in formula.columns if c in self.within]
+        rows = [row for own in self._levels(formula.name).values() for row in own]
         for column in (column for column in formula.columns if column not in within):
-            grid[column] = self.cases.columns[column].groupby(self.cases.group).first()[group].array
+            known = self.cases.columns[column]
+            # An empty cell on a trial that counts must be refused, and not filled from the rest.
+            lacking = self.cases.group[known.isna() & np.isin(self.cases.row, rows)]
+            firsts = known.groupby(self.cases.group).first()
+            grid[column] = firsts.mask(firsts.index.isin(lacking))[group].array
         terms, values, covariates = factored(formula, grid, within)
         # A group with no trials for the parameter has the average covariates.
         between = np.tile(covariates.mean(0), (len(self.tally.counts), 1))

@@ -87,6 +87,10 @@ class Roles:
         """The roles with no differences between groups."""
         return replace(self, shared=frozenset(self.model.specs()))
 
+    def alone(self) -> Roles:
+        """For fitting one group, whose effects have no scatter between groups to be judged by."""
+        return replace(self, shared=self.shared | set(self.formulas))
+
     def resolve(self, design: Design) -> tuple[Model, list[str], list[str]]:
         """The model with every value filled in, its free parameters, and notes for the user."""
         model, notes = design.bind(self.model), []

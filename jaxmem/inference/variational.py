@@ -42,7 +42,7 @@ class State(NamedTuple):
     key: Array
 
 
-def start(hierarchy: Hierarchy, key: Array) -> State:
+def start(hierarchy: Hierarchy, key: Array, _: Array) -> State:
     size, head = sum(hierarchy.sizes), sum(hierarchy.sizes[:3])
     start_key, key = jax.random.split(key)
     # Chains start apart, so that R-hat shows whether they have met.

@@ -121,6 +121,8 @@ def recover(
         refuse_items(roles)
         if correlated and (truth or not roles.formulas):
             raise ValueError("separate fits estimate no correlations; pass method='sample'")
+        if roles.formulas and subjects == 1:
+            roles = roles.alone()
     source_roles = roles if fit_model is None else Roles.of(model, None, None, None, None, ())
     if fit_model is None:
         _refuse_conflicts(model, roles)
@@ -153,7 +155,7 @@ def recover(
             # Replicates of one group share nothing, so they can all go in one batch.
             if counts.shape[1] == 1 and not roles.formulas and not priors:
                 problem = posed(replace(roles, shared=frozenset()))[0]
-            problem = penalised(problem, observed, priors)
+            problem = penalised(problem, priors)
             found = by_fitting(problem, observed, counts, true, interval, batch_size, advance)
         else:
             chosen = Priors.of(problem, priors, correlated)

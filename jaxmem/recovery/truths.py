@@ -9,6 +9,7 @@ import pandas as pd
 
 from jaxmem.core import Model
 from jaxmem.core.naming import named_values
+from jaxmem.core.parameter import columns_of
 from jaxmem.inference.observed import Observed
 from jaxmem.inference.priors import Priors
 from jaxmem.inference.problem import Problem, values_of
@@ -64,15 +65,22 @@ def from_population(
         alone = centre.with_values(dict.fromkeys(centre.specs()) | {name: getattr(centre, name)})
         group |= {f"{label}_scale": scale for label in named_values(alone)}
     typical = _assigned(centre.broadcast(subjects), covariates)
+    natural = layout.gather(values_of(people), total)
     for regression in layout.regressions:
         name, effects = regression.name, layout.effects(regression.name)
+        if not set(getattr(getattr(people, name), "columns", ())) <= set(
+            columns_of(regression.column)
+        ):
+            # The truth varies by a column that the formula leaves out, so no weight is true.
+            natural[:, layout.per_value([entry.name == name for entry in layout.entries])] = np.nan
+            continue
         design = np.array(regression.terms.loadings) * observed.between[:, None, effects[:, 0]]
         weights = regression.weights(getattr(typical, name), subjects)
         flat = design.reshape(-1, len(effects)), weights.reshape(-1, effects.shape[1])
         found = np.linalg.lstsq(*flat)[0]
         group |= zip(effect_names(layout, name), found.ravel().round(12), strict=True)
     group = {label: np.full(replicates, value) for label, value in group.items()}
-    return Truths(people, layout.gather(values_of(people), total), group)
+    return Truths(people, natural, group)
 
 
 def from_prior(
