@@ -16,7 +16,8 @@ from numpyro.infer.hmc_util import (
 
 from jaxmem.inference.hierarchy import Hierarchy, Point
 
-_FIRST_STEP = 0.3
+# A chain that needs shorter steps is stuck, and should diverge soon rather than crawl.
+_FIRST_STEP, _LEAST_STEP = 0.3, 0.004
 _DEPTH = 10
 _QUARTER_TURN = 2.0
 # The mass is held for the last part of the warm-up, so that the step size can settle.
@@ -42,7 +43,9 @@ class State(NamedTuple):
 def start(hierarchy: Hierarchy, key: Array, acceptance: Array) -> State:
     """``acceptance`` is the rate that the step size is tuned to."""
     start_key, key = jax.random.split(key)
-    position = jax.random.uniform(start_key, (sum(hierarchy.sizes),), minval=-2, maxval=2)
+    position = jax.random.uniform(start_key, (sum(hierarchy.sizes),), minval=-1.5, maxval=1.5)
+    # Far from its mode, a subject can start where a numerical likelihood is only rounding error.
+    position = position.at[sum(hierarchy.sizes[:3]) :].multiply(0.3)
     zeros, log_step = jnp.zeros_like(position), jnp.log(_FIRST_STEP)
     tuning = log_step, *_start_tuning(log_step)[1:]
     # The first step leaves so high a potential, and the real one need not compile twice.
@@ -59,6 +62,7 @@ def stretch(
         for_momentum, for_tree = jax.random.split(jax.random.fold_in(state.key, state.step))
         momentum = jax.random.normal(for_momentum, state.position.shape) / jnp.sqrt(state.variance)
         size = jnp.exp(jnp.where(state.step < warmup, state.tuning[0], state.tuning[1]))
+        size = jnp.maximum(size, _LEAST_STEP)
         # A full trajectory tends to end opposite its start, which mixes means well but not
         # variances. So every other one is cut short.
         short = jnp.ceil(jnp.log2(_QUARTER_TURN / size + 1)).clip(2, _DEPTH)
