@@ -135,7 +135,7 @@ def test_a_bad_formula_gets_its_cause(data, formula, cause):
     table = data.assign(same=1, gaps=data["age"].where(data["subject"] > 1))
     table["cue"] = table["group"].where(table["bias"] == "lax")
     with pytest.raises(ValueError, match=cause):
-        jm.fit(EVSD(), table, vary={"mu": formula}, pool=["strength", "bias"])
+        jm.fit(EVSD(), table, vary={"mu": formula}, pool=["strength", "bias", "cue"])
 
 
 @slow

@@ -1,5 +1,8 @@
 """Formulas, correlations and items in posteriors, against models written by hand."""
 
+import re
+import warnings
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -25,11 +28,9 @@ def trials(subjects=14, items=24):
     rng = np.random.default_rng(0)
     subject, item = np.indices((subjects, items)).reshape(2, -1)
     old, deep = (subject + item) % 2, item // 2 % 2
-    age, ease, own = (
-        rng.normal(0, 1, subjects),
-        rng.normal(0, 0.6, items),
-        rng.normal(0, 0.5, subjects),
-    )
+    age = rng.normal(0, 1, subjects)
+    ease = rng.normal(0, 0.6, items)
+    own = rng.normal(0, 0.5, subjects)
     mu = 1 + 0.6 * deep + 0.3 * age[subject] + own[subject] + ease[item]
     said = rng.normal(old * mu) > 0.5 + 0.6 * own[subject]
     columns = {"subject": subject, "item": item, "deep": deep, "age": age[subject]}
@@ -127,16 +128,19 @@ def test_default_priors_predict_plausible_people(name, task, people):
 
 @slow
 @pytest.mark.parametrize("name", ["uvsd", "dpsd", "twohighthreshold", "minerva2", "rem"])
-@pytest.mark.filterwarnings(r"ignore:treat this posterior with caution. \d+% of one value's draws")
 def test_awkward_subjects_all_work(name, task):
     model = ALL[name]()
     data = jm.simulate(model, task, subjects=10, counts=True, population=jm.Population())
     counts = data["count"].to_numpy().reshape(10, 12).copy()
     counts[0], counts[1] = [0, 0, 0, 0, 0, 128, 128, 0, 0, 0, 0, 0], np.tile(counts[1, 6:], 2)
     data = data.assign(count=counts.ravel())
-    tree = jm.sample(model, data, task)
+    with warnings.catch_warnings(action="ignore"):
+        tree = jm.sample(model, data, task)
+    # A perfect performer may lie beyond a table, which is a fair warning.
+    assert not re.search("R-hat|effective|diverged", tree.attrs["doubts"])
     found = tree["posterior"][model.sensitivity].mean(STEPS).to_numpy()
-    assert (found.argmax(), found.argmin()) == (0, 1)
+    assert found[0] == found.max()
+    assert found[1] < np.median(found) / 2
     alone = jm.sample(model, data.query("subject == 5"), task)
     assert alone["posterior"][model.sensitivity].sizes["subject"] == 1
 

@@ -136,7 +136,7 @@ def test_an_interrupted_write_leaves_no_entry(moment, tmp_path, monkeypatch):
     monkeypatch.setenv("JAXMEM_CACHE_DIR", str(tmp_path))
     monkeypatch.setattr(np if moment == "savez" else os, moment, interrupt)
     with pytest.raises(KeyboardInterrupt):
-        Workshop().stored(REM(), (), lambda: {"n": np.ones(3)}, None)
+        Workshop().stored(REM(), (), lambda: {"n": np.ones(3)})
     assert not list(tmp_path.iterdir())
 
 
@@ -154,6 +154,12 @@ def test_the_disk_follows_the_code_and_the_design(tmp_path, monkeypatch):
 
     cases = (YES_NO, 0.5), (YES_NO, 0.5), (YES_NO, 0.5000001), (Recognition(21, 2, 4), 0.5)
     assert [entries(*case) for case in cases] == [1, 1, 2, 3]
+    rates = []
+    for mood in (0, 3):
+        monkeypatch.setitem(globals(), "MOOD", mood)
+        rates.append(YES_NO.probabilities(jm.emulate(Moody(), YES_NO, lists=8000))[1, 1])
+    assert rates == pytest.approx(norm.cdf(-0.5 / np.hypot(1, [0, 3])), abs=0.04)
+    jax.clear_caches()
 
 
 @slow

@@ -76,10 +76,8 @@ def profile(
     (known,) = np.nonzero(np.isfinite(estimates))
     if not len(known):
         raise ValueError(f"no group has an estimate of {parameter}")
-    known, (low, high) = (
-        known[:1] if entry.shared else known,
-        (end[entry.start] for end in fit.problem.box()),
-    )
+    known = known[:1] if entry.shared else known
+    low, high = (end[entry.start] for end in fit.problem.box())
 
     def natural(working: np.ndarray) -> np.ndarray:
         return np.asarray(
@@ -165,10 +163,8 @@ def _curve(fit: Fit, entry: Entry) -> tuple[Curve, np.ndarray, np.ndarray]:
         )
 
     def own(index: np.ndarray, points: np.ndarray) -> np.ndarray:
-        chosen, starts = (
-            Groups(*(x[index] for x in groups)),
-            np.where(layout.shared, best.working, start)[index],
-        )
+        chosen = Groups(*(x[index] for x in groups))
+        starts = np.where(layout.shared, best.working, start)[index]
         chosen.free[:, layout.shared], chosen.free[:, place], starts[:, place] = (
             False,
             False,
@@ -195,11 +191,9 @@ def _crossing(
         )
 
     inner, outer = centre.copy(), np.full(len(centre), limit)
-    below, above, index = (
-        np.full(len(centre), -reach),
-        np.zeros(len(centre)),
-        np.arange(len(centre)),
-    )
+    below = np.full(len(centre), -reach)
+    above = np.zeros(len(centre))
+    index = np.arange(len(centre))
     for power in range(_DOUBLINGS):
         points = (np.minimum if step[0] > 0 else np.maximum)(
             centre[index] + step[index] * 2**power, limit

@@ -50,19 +50,15 @@ def bootstrap(
     formula changes from trial to trial, G² is that of the counts for each kind of trial.
     """
     check_is_fit("bootstrap", fit)
-    replicates, rng = (
-        whole_number("replicates", replicates, 1, 10**6),
-        np.random.default_rng(checked_seed(seed)),
-    )
+    replicates = whole_number("replicates", replicates, 1, 10**6)
+    rng = np.random.default_rng(checked_seed(seed))
     if fit.tally.design.lead.is_sequence:
         raise ValueError("sequences have no table to test; use the predictive draws of jm.sample")
     if not fit.kept.any():
         raise ValueError("every fit failed, so there is nothing to simulate from")
-    problem, observed, natural = (
-        fit.problem,
-        fit.posed.observed.take(fit.kept),
-        fit.natural[fit.kept],
-    )
+    problem = fit.problem
+    observed = fit.posed.observed.take(fit.kept)
+    natural = fit.natural[fit.kept]
 
     def g2(counts: np.ndarray, values: np.ndarray, loglik: np.ndarray) -> np.ndarray:
         if problem.slots == 1:

@@ -121,11 +121,9 @@ def _by_group(
     fits: Mapping[str, Fit], kept: Mapping[str, np.ndarray], tests: Mapping[str, Test]
 ) -> pd.DataFrame:
     finest, contained = _finest(fits, kept)
-    groups, ceiling, parts = (
-        fits[finest].tally.groups,
-        saturated(fits[finest].posed.observed.counts),
-        [],
-    )
+    groups = fits[finest].tally.groups
+    ceiling = saturated(fits[finest].posed.observed.counts)
+    parts = []
     for name, fit in fits.items():
         index = places(fit.tally.groups, groups)
         if index is None:

@@ -45,11 +45,9 @@ def _effects(layout: Layout, regression: Regression, between: np.ndarray, found:
     Their scatter gives the standard errors. The error of shared values is common to all subjects,
     so it leaves no scatter and is added.
     """
-    name, entries, loadings = (
-        regression.name,
-        layout.of(regression.name),
-        np.array(regression.terms.loadings),
-    )
+    name = regression.name
+    entries = layout.of(regression.name)
+    loadings = np.array(regression.terms.loadings)
     weights, errors = (layout.weights(name, x) for x in (found.values, found.errors))
     sway = np.stack([found.sway[:, entry.coordinates] for entry in entries], axis=1)
     shared = np.array([entry.shared for entry in entries])

@@ -23,7 +23,7 @@ def surplus(problem: Problem, observed: Observed) -> np.ndarray:
 
 def unknown_levels(problem: Problem, observed: Observed) -> dict[str, np.ndarray]:
     """For each value at a level, the groups that missed the level and cannot infer it either."""
-    unknown = {}
+    unknown: dict[str, np.ndarray] = {}
     for own in (own for own in problem.layout.regressions if own.column is not None):
         terms = sum(not entry.shared for entry in problem.layout.of(own.name))
         is_short = _ranks(problem, own, observed) < terms

@@ -81,10 +81,8 @@ def estimate_each(
 
 def _block(problem: Problem, observed: Observed, batch: int) -> Estimates:
     layout, counts = problem.layout, observed.counts
-    loadings, (groups, start) = (
-        joint_loadings(problem, observed.between),
-        prepare(problem, observed),
-    )
+    loadings = joint_loadings(problem, observed.between)
+    groups, start = prepare(problem, observed)
     if layout.shared.any():
         best = search_shared(problem, groups, start, batch, loadings)
     else:

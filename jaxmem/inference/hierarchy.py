@@ -108,10 +108,8 @@ class Hierarchy(Pytree):
         width = jax.lax.rsqrt(near.anchored + (1 - near.anchored) / growth)
         loc = near.loc + width * (near.root * u[None]).sum(1)
         mean = self._mean(loc)
-        subjects, items = (
-            self.subjects.at(for_subjects, z, mean),
-            self.items.at(for_items, item_z, None),
-        )
+        subjects = self.subjects.at(for_subjects, z, mean)
+        items = self.items.at(for_items, item_z, None)
         if item_z.size:
             loc -= near.absorb @ items.offsets.mean(1)
             mean = self._mean(loc)

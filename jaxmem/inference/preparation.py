@@ -39,11 +39,13 @@ class Workshop(Builder):
             # The first job compiles, which the other threads would otherwise do too.
             return [counted(job) for job in jobs[:1]] + list(in_parallel(counted, jobs[1:]))
 
-    def stored(self, model: Any, key: tuple, build: Callable[[], Arrays], probe: Probe) -> Arrays:
+    def stored(
+        self, model: Any, key: tuple, build: Callable[[], Arrays], probe: Probe | None = None
+    ) -> Arrays:
         folder = os.environ.get("JAXMEM_CACHE_DIR", user_cache_path("jaxmem"))
         if not folder:
             return build()
-        own = "" if type(model).__module__.startswith("jaxmem.") else _behaviour(model, probe)
+        own = behaviour(model, probe) if probe else ""
         described = repr((_code(), own, type(model), _settings(model), key))
         path = Path(folder) / f"{sha256(described.encode()).hexdigest()}.jaxmem.npz"
         with suppress(OSError, ValueError, EOFError, BadZipFile), path.open("rb") as file:
@@ -55,11 +57,13 @@ class Workshop(Builder):
         return arrays
 
 
-def _behaviour(model: Any, probe: Probe) -> str:
+def behaviour(model: Any, probe: Probe) -> str:
     """A user's code, in three ways, since each alone can miss a change.
 
     The source lacks what it calls, the trace lacks Python callbacks, and the output is a sample.
     """
+    if type(model).__module__.startswith("jaxmem."):
+        return ""
     key, digest = seeded_key(0), sha256()
     for kind in type(model).__mro__:
         with suppress(OSError, TypeError):

@@ -185,10 +185,8 @@ def _effects(
     terms = [level_name(entry.level) for entry in entries]
     if regression is None:
         labels, spread = terms, np.full(len(entries), prior.spread)
-        centre, covariance = (
-            np.tile(link(prior.median), (len(terms), 1)),
-            np.eye(len(terms)) * prior.sd**2,
-        )
+        centre = np.tile(link(prior.median), (len(terms), 1))
+        covariance = np.eye(len(terms)) * prior.sd**2
     else:
         # The average trial has the parameter's own prior. This is the same under any coding.
         labels, moments = list(regression.terms.effects), np.array(regression.terms.moments)

@@ -10,12 +10,12 @@ import xarray as xr
 
 from jaxmem.core import Model, Prior
 from jaxmem.core.checks import whole_number
-from jaxmem.inference.chains import check_size, device_for, run_chains
+from jaxmem.inference.chains import Draws, check_size, device_for, run_chains
 from jaxmem.inference.diagnostics import Diagnostics
 from jaxmem.inference.hierarchy import Hierarchy, Point
 from jaxmem.inference.pointwise import count_dataset, log_likelihoods
 from jaxmem.inference.posing import Posed, pose
-from jaxmem.inference.posterior import parameters
+from jaxmem.inference.posterior import axis_name, parameters
 from jaxmem.inference.priors import Priors
 from jaxmem.inference.replication import at_points, prior_points
 from jaxmem.inference.roles import Fixed, Names, Roles, Vary
@@ -96,53 +96,61 @@ def sample(
         raise ValueError(
             f"the predictive draws would exceed {MAX_CELLS:.0e} cells; use a lower predictive="
         )
-    chosen, (for_prior, for_posterior) = (
-        Priors.of(problem, priors, correlated),
-        np.random.default_rng(seed).spawn(2),
-    )
-    groups = {
-        "observed_data": count_dataset(
-            posed, observed.counts[posed.observations()[1]].astype(np.int64), {}
-        )
-    }
+    chosen = Priors.of(problem, priors, correlated)
+    for_prior, for_posterior = np.random.default_rng(seed).spawn(2)
+    seen = observed.counts[posed.observations()[1]].astype(np.int64)
+    groups = {"observed_data": count_dataset(posed, seen, {})}
     attrs = {
         "format_version": FORMAT,
         "model": repr(problem.model),
         "likelihood": problem.label,
         "method": method,
-        "by": "\n".join(names(by)),
+        "by": "\n".join(map(axis_name, names(by))),
         "pooled": ", ".join(map(str, posed.tally.pooled)),
     }
     notes, doubts = [*problem.notes, *([_APPROXIMATE] if method == "svi" else [])], []
     with device_for(problem, observed):
         if method != "prior":
             check_size(problem, observed, schedule, pointwise)
+        # The prior comes first, so that a label which cannot be stored does not cost a run.
+        groups |= _prior(posed, chosen, predictive, for_prior)
+        if method != "prior":
             with progress_bar("Sampling", schedule.steps, progress) as advance:
                 hierarchy = Hierarchy.of(problem, observed, chosen)
                 drawn = run_chains(hierarchy, schedule, key, advance)
-            groups["posterior"] = parameters(posed, chosen, drawn.point)
-            stats = {name: (("chain", "draw"), values) for name, values in drawn.stats.items()}
-            groups["sample_stats"] = xr.Dataset(
-                stats, {x: groups["posterior"][x] for x in ("chain", "draw")}
-            )
+            groups = _posterior(posed, chosen, drawn, predictive, for_posterior) | groups
             groups |= log_likelihoods(posed, hierarchy, drawn.point) if pointwise else {}
-            if predictive:
-                thinned = np.unique(np.linspace(0, draws - 1, -(-predictive // chains)).astype(int))
-                groups["posterior_predictive"] = _predicted(
-                    posed, drawn.point, thinned, for_posterior
-                )
             diagnostics = Diagnostics.of(problem.layout, drawn)
             doubts = diagnostics.doubts()
             attrs |= {"worst_r_hat": diagnostics.r_hat, "worst_ess": diagnostics.ess}
-        if predictive:
-            prior = prior_points(problem, observed, chosen, predictive, for_prior)
-            prior = jax.tree.map(lambda x: x[None], prior)
-            groups["prior"] = parameters(posed, chosen, prior)
-            groups["prior_predictive"] = _predicted(posed, prior, np.arange(predictive), for_prior)
     tree = xr.DataTree.from_dict(groups)
     tree.attrs = attrs | {"notes": "; ".join(notes + doubts), "doubts": "; ".join(doubts)}
     warn_of_doubts(tree, stacklevel=4)
     return tree
+
+
+def _prior(
+    posed: Posed, priors: Priors, draws: int, rng: np.random.Generator
+) -> dict[str, xr.Dataset]:
+    point = prior_points(posed.problem, posed.observed, priors, max(draws, 1), rng)
+    point = jax.tree.map(lambda x: x[None], point)
+    labelled = parameters(posed, priors, point)
+    if not draws:
+        return {}
+    return {"prior": labelled, "prior_predictive": _predicted(posed, point, np.arange(draws), rng)}
+
+
+def _posterior(
+    posed: Posed, priors: Priors, drawn: Draws, predictive: int, rng: np.random.Generator
+) -> dict[str, xr.Dataset]:
+    chains, draws = drawn.point.loc.shape[:2]
+    steps = {"chain": np.arange(chains), "draw": np.arange(draws)}
+    stats = xr.Dataset({name: (list(steps), x) for name, x in drawn.stats.items()}, steps)
+    groups = {"posterior": parameters(posed, priors, drawn.point), "sample_stats": stats}
+    if predictive:
+        thinned = np.unique(np.linspace(0, draws - 1, -(-predictive // chains)).astype(int))
+        groups["posterior_predictive"] = _predicted(posed, drawn.point, thinned, rng)
+    return groups
 
 
 def _predicted(

@@ -13,10 +13,10 @@ from scipy.stats import qmc
 
 from jaxmem.core import Model
 from jaxmem.core.pytree import Frozen
-from jaxmem.inference.preparation import Workshop
+from jaxmem.inference.preparation import Workshop, behaviour
 from jaxmem.ops.layers import Weights, perceptron_weights, recurrent_weights
 from jaxmem.runtime import progress_bar
-from jaxmem.simulation.subjects import run
+from jaxmem.simulation.subjects import forget_simulators, run
 from jaxmem.tasks import Task
 from jaxmem.tasks.building import Arrays
 from jaxmem.tasks.design import Design
@@ -56,7 +56,7 @@ def trained(
         raise ValueError(
             f"{subjects * own:,} lists would fill {cells:.0e} cells; the limit is {MAX_CELLS:.0e}"
         )
-    return _trained(task, inputs, subjects, workshop)
+    return _trained(task, inputs, subjects, _code(task, inputs), workshop)
 
 
 def _reach(model: Model, task: Task, name: str) -> Reach:
@@ -66,50 +66,48 @@ def _reach(model: Model, task: Task, name: str) -> Reach:
     median = np.atleast_1d(np.array(next(x for x in medians if x is not None), float))
     with np.errstate(divide="ignore", invalid="ignore"):
         centre = np.nan_to_num(spec.support.to_link(median / unit), posinf=3, neginf=-3)
-        low, high = (
-            centre + _PRIOR_SDS * np.hypot(spec.prior.sd, spec.prior.spread) * np.c_[[-1, 1]]
-        )
-        for ends, widen in ((spec.plausible, True), (spec.tabulated, False)):
-            if ends and not spec.support.vector:
-                first, last = spec.support.to_link(np.c_[list(ends)] / unit)
-                first, last = (
-                    (np.minimum(low, first), np.maximum(high, last)) if widen else (first, last)
-                )
-                low, high = (
-                    np.where(np.isfinite(first), first, low),
-                    np.where(np.isfinite(last), last, high),
-                )
-    return Reach(name, spec.support, unit, tuple(low.tolist()), tuple(high.tolist()))
+        width = _PRIOR_SDS * np.hypot(spec.prior.sd, spec.prior.spread)
+        ends = np.stack([centre - width, centre + width])
+        for given, widens in ((spec.plausible, True), (spec.tabulated, False)):
+            if given and not spec.support.vector:
+                own = spec.support.to_link(np.c_[list(given)] / unit)
+                own = np.sort(np.r_[own, ends], axis=0)[[0, -1]] if widens else own
+                ends = np.where(np.isfinite(own), own, ends)
+    return Reach(name, spec.support, unit, *map(tuple, ends.tolist()))
+
+
+def _code(task: Task, inputs: Inputs) -> str:
+    """It changes with a user's simulator, even while the class stays the same."""
+    links = _spread_over(inputs, _FEWEST_SUBJECTS, np.random.default_rng(1))
+    people = inputs.at(links).broadcast(len(links))
+
+    def probe(key: Array) -> Array:
+        return jax.vmap(task.simulate)(people, jax.random.split(key, len(links)))
+
+    return behaviour(people, probe)
 
 
 @lru_cache(maxsize=32)
-def _trained(task: Task, inputs: Inputs, subjects: int, workshop: Workshop) -> Network:
+def _trained(task: Task, inputs: Inputs, subjects: int, code: str, workshop: Workshop) -> Network:
     kind = SequenceNetwork if task.is_sequence else CountNetwork
+    learn = _learn_sequences if task.is_sequence else _learn_counts
     design, lists = Design.of(task), subjects * len(task.trials()[0])
 
     def build() -> Arrays:
+        if code:
+            forget_simulators()
         rng = np.random.default_rng(0)
         people = inputs.at(_spread_over(inputs, subjects, rng))
-        counts = run(design, people, subjects, 0, True, progress=workshop.progress).astype(
-            np.float32
-        )
-        features = np.asarray(inputs.features(people), np.float32)
+        counts = run(design, people, subjects, 0, True, progress=workshop.progress)
+        features, counts = (np.asarray(x, np.float32) for x in (inputs.features(people), counts))
         with jax.enable_x64(False):
-            learn = _learn_sequences if task.is_sequence else _learn_counts
-            weights = jax.tree.map(
-                np.asarray, learn(task, features, counts, rng, workshop.progress)
-            )
+            weights = jax.device_get(learn(task, features, counts, rng, workshop.progress))
         return weights | {"error": _held_out(kind(task, inputs, lists, weights), subjects)}
 
-    points = inputs.at(_spread_over(inputs, _FEWEST_SUBJECTS, np.random.default_rng(1)))
-    probe = partial(jax.vmap(task.simulate), points.broadcast(_FEWEST_SUBJECTS))
-    key = "network", type(task), vars(task), inputs.reaches, subjects
-    kept = workshop.stored(
-        inputs.held.thawed(), key, build, lambda key: probe(jax.random.split(key, _FEWEST_SUBJECTS))
-    )
-    return kind(
-        task, inputs, lists, {n: x for n, x in kept.items() if n != "error"}, float(kept["error"])
-    )
+    key = "network", code, type(task), vars(task), inputs.reaches, subjects
+    weights = dict(workshop.stored(inputs.held.thawed(), key, build))
+    error = float(weights.pop("error"))
+    return kind(task, inputs, lists, weights, error)
 
 
 def _spread_over(inputs: Inputs, count: int, rng: np.random.Generator) -> np.ndarray:
@@ -143,10 +141,8 @@ def _learn_sequences(
         | recurrent_weights(task.length, task.responses, _STATE, rng)
         | perceptron_weights("out", [_STATE, _STATE, task.responses], rng)
     )
-    features, counts = (
-        features.repeat(task.lists, 0),
-        counts.reshape(-1, task.length, task.responses),
-    )
+    features = features.repeat(task.lists, 0)
+    counts = counts.reshape(-1, task.length, task.responses)
     batch = int(np.clip(4096 // task.length, 8, 256))
     steps = int(np.clip(2 * len(counts) / batch, 1_000, 60_000))
     return _descend(_surprise, task, weights, (features, counts), batch, steps, rng, progress)

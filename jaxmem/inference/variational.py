@@ -58,10 +58,8 @@ def stretch(
 ) -> tuple[State, tuple[Point, dict]]:
     def loss(guide: Guide, noise: Array) -> Array:
         # Holding the density's own parameters removes the noise where the posterior is normal.
-        positions, held = (
-            jax.vmap(guide.position)(jnp.stack([noise, -noise])),
-            jax.lax.stop_gradient(guide),
-        )
+        positions = jax.vmap(guide.position)(jnp.stack([noise, -noise]))
+        held = jax.lax.stop_gradient(guide)
         return jax.lax.map(lambda x: hierarchy.potential(x) + held.log_density(x), positions).sum()
 
     def improve(state: State, noise: Array) -> State:

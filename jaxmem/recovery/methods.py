@@ -66,10 +66,8 @@ def by_fitting(
         estimate, error, freedom = np.array(
             [own[["estimate", "se", "df"]] for own in tables], float
         ).transpose(2, 0, 1)
-        margin, labels = (
-            stdtrit(freedom, level) * error,
-            tables[0]["parameter"] + "_loc[" + tables[0]["term"] + "]",
-        )
+        margin = stdtrit(freedom, level) * error
+        labels = tables[0]["parameter"] + "_loc[" + tables[0]["term"] + "]"
         values = np.stack([estimate, estimate - margin, estimate + margin])[:, :, None]
         parts.append(_beside(truth, labels, values, once, 0))
     return parts
@@ -82,15 +80,11 @@ def by_sampling(
     """Posterior medians, central intervals, and the share of the draws below the truth."""
     layout, results, trues = problem.layout, [], None
     check_size(problem, observed, schedule, pointwise=False)
-    levels, own = (
-        [0.5, 0.5 - interval / 2, 0.5 + interval / 2],
-        ~layout.per_value([e.shared for e in layout.entries]),
-    )
+    levels = [0.5, 0.5 - interval / 2, 0.5 + interval / 2]
+    own = ~layout.per_value([e.shared for e in layout.entries])
     # Subjects are numbered from 0, so the last number's stream is not a simulation's.
-    key, labels = (
-        jax.random.fold_in(seeded_key(seed), 2**32 - 1),
-        np.array(layout.names)[own].tolist(),
-    )
+    key = jax.random.fold_in(seeded_key(seed), 2**32 - 1)
+    labels = np.array(layout.names)[own].tolist()
     for number, table in enumerate(counts):
         with device_for(problem, observed):
             hierarchy = Hierarchy.of(problem, observed._replace(counts=table), priors)

@@ -162,6 +162,11 @@ def run(
     return out
 
 
+def forget_simulators() -> None:
+    """Compile them again. JAX would not notice that a function which one calls has changed."""
+    _chunk.clear_cache()  # type: ignore[attr-defined]
+
+
 def _check_scale(model: Model, drawn: np.ndarray, trials: int, scale: int, counts: bool) -> None:
     if (drawn.sum() != len(drawn) * trials) if counts else (drawn.min() < 1 or drawn.max() > scale):
         raise ValueError(

@@ -25,7 +25,9 @@ class Builder:
     def map[T](self, description: str, function: Callable[[Any], T], jobs: Sequence) -> list[T]:
         return [function(job) for job in jobs]
 
-    def stored(self, model: Any, key: tuple, build: Callable[[], Arrays], probe: Probe) -> Arrays:
+    def stored(
+        self, model: Any, key: tuple, build: Callable[[], Arrays], probe: Probe | None = None
+    ) -> Arrays:
         """What ``build`` gives for this model. The ``repr`` of ``key`` says all else it needs."""
         return build()
 

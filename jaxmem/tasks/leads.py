@@ -91,10 +91,8 @@ def splined(axes: Axes, storage: Storage, choices: Choices, builder: Builder) ->
         error = np.abs(ndtr(spline_on_grid(coefficients, count, size)) - rates).max()
         return {"coefficients": coefficients} if error < _TOLERANCE else {}
 
-    key, probe = (
-        ("spline", axes.names, storage, choices),
-        partial(cdf_probe, axes, storage, choices.study),
-    )
+    key = ("spline", axes.names, storage, choices)
+    probe = partial(cdf_probe, axes, storage, choices.study)
     kept = builder.stored(axes.held.thawed(), key, build, probe)
     return ChoiceEmulator(choices, storage, axes, 0, kept["coefficients"]) if kept else None
 
