@@ -101,7 +101,7 @@ def posterior(name: str, subjects: int = 40, **options: object) -> Callable:
 
     def call() -> dict:
         tree = jm.sample(*arguments, progress=False, **options)
-        group = tree["posterior"].ds.drop_dims("subject")
+        group = tree["posterior"].dataset.drop_dims("subject")
         diverging = int(np.sum(tree["sample_stats"].get("diverging", 0)))
         return tree.attrs | {"diverging": diverging, "group": group}
 
@@ -181,7 +181,7 @@ def black_box(_: list[str]) -> None:
         trees = [
             jm.sample(own, data, task, draws=2500, pointwise=False) for own in (model, learned)
         ]
-        both = [tree["posterior"].ds for tree in trees]
+        both = [tree["posterior"].dataset for tree in trees]
         for label, names in (("rate", "learning_rate"), ("criteria", "criteria")):
             found = gaps(*(own[[x for x in own if x.startswith(names)]] for own in both))
             print(f"L = {rate}, {label}:", _GAPS.format(*found))

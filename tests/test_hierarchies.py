@@ -160,7 +160,7 @@ def test_a_formula_predicts_a_condition_that_a_subject_missed():
 @slow
 def test_variational_inference_is_close_to_nuts(task):
     data = jm.simulate(UVSD(), task, subjects=150, counts=True, population=jm.Population())
-    exact, quick = (jm.sample(UVSD(), data, method=x)["posterior"].ds for x in ("nuts", "svi"))
+    exact, quick = (jm.sample(UVSD(), data, method=x)["posterior"].dataset for x in ("nuts", "svi"))
     for name in ("mu", "mu_loc", "sigma_loc", "criteria_loc", "mu_scale"):
         sd = exact[name].std(STEPS)
         assert (abs(quick[name].mean(STEPS) - exact[name].mean(STEPS)) / sd).max() < 0.3

@@ -192,7 +192,7 @@ def test_a_process_model_falls_back_on_a_network_where_no_spline_can_serve():
 def test_minerva_as_a_black_box_gives_its_own_posterior(task):
     data = jm.simulate(Minerva2(), task, subjects=40, counts=True, population=jm.Population())
     models = Minerva2(), jm.emulate(Minerva2(), task, black_box=True)
-    known, learned = (jm.sample(model, data, task)["posterior"].ds for model in models)
+    known, learned = (jm.sample(model, data, task)["posterior"].dataset for model in models)
     steps = "chain", "draw"
     gaps = abs(learned.mean(steps) - known.mean(steps)) / known.std(steps)
     assert max(gap.max() for gap in gaps.values()) < 0.25
