@@ -56,3 +56,17 @@ def test_a_gpu_samples_the_cpus_posterior(gpu, people):
             tree = jm.sample(jm.models.UVSD(), people, chains=2, warmup=150, draws=300)
         means.append(tree["posterior"]["mu"].mean(("chain", "draw")))
     np.testing.assert_allclose(*means, atol=0.06)
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:treat this posterior")
+@pytest.mark.parametrize("method", ["nuts", "svi"])
+def test_chains_as_one_vector_agree_with_a_thread_each(method, people, monkeypatch):
+    found = []
+    for threads in (True, False):
+        monkeypatch.setattr("jaxmem.inference.chains.on_cpu", lambda threads=threads: threads)
+        tree = jm.sample(jm.models.EVSD(), people, method=method, chains=3, warmup=200, draws=600)
+        found.append(tree["posterior"]["mu"])
+    assert (found[1][0] != found[1][1]).all()
+    for summary in (np.mean, np.std):
+        np.testing.assert_allclose(*(summary(x.to_numpy(), (0, 1)) for x in found), atol=0.02)

@@ -58,7 +58,7 @@ def recovery(table: pd.DataFrame, parameter: str, ax: Axes | None = None) -> Axe
 def ranks(table: pd.DataFrame, parameter: str, ax: Axes | None = None) -> Axes:
     """The ranks of the truth in its posterior, from ``Recovery.table`` of a study by sampling.
 
-    They are uniform if the posterior is calibrated. The band holds 99% of a bar's heights then.
+    They are uniform if the posterior is calibrated. The dashed lines then hold 99% of bars.
     Subjects of one replicate are not independent, so only its first is counted.
     """
     if "rank" not in table:
@@ -69,7 +69,8 @@ def ranks(table: pd.DataFrame, parameter: str, ax: Axes | None = None) -> Axes:
     bins = int(np.clip(len(found) // 10, 2, 20))
     ax = _axes(ax, f"Rank of the true {parameter} in its posterior", "Replicates")
     ax.hist(found, bins, range=(0, 1), color=_COLOURS[0], edgecolor="white")
-    ax.axhspan(*binom.interval(0.99, len(found), 1 / bins), color="0.88", zorder=0)
+    for end in binom.interval(0.99, len(found), 1 / bins):
+        ax.axhline(end, color="black", linewidth=1, linestyle="--")
     ax.axhline(len(found) / bins, color="black", linewidth=1)
     ax.set_xlim(0, 1)
     return ax
