@@ -145,7 +145,7 @@ def gaps(reference: object, other: object) -> tuple[float, float, float]:
 
 def variational(sizes: list[str]) -> None:
     print("| Method | Later, s | Ratio | First call, s | Peak MB | R-hat | ESS | Divergences |")
-    for subjects in map(int, sizes or [2000]):
+    for subjects in map(int, sizes or [1000]):
         run = partial(posterior, "uvsd", subjects, pointwise=False)
         timings = race({x: partial(run, method=x) for x in ("nuts", "svi")}, rounds=1)
         print(*(row(x, own, timings["nuts"].steady) for x, own in timings.items()), sep="\n")

@@ -1,6 +1,7 @@
 """The time that each job takes through each interface, on simulated data.
 
-Run ``python -m benchmarks.interfaces``. These are waiting times, with no baseline.
+Run ``python -m benchmarks.interfaces``. These are waiting times, with no baseline. Those of
+``sample`` are in ``benchmarks.hierarchical``.
 """
 
 import subprocess
@@ -26,9 +27,7 @@ def job(kind: str, name: str, size: int) -> Callable:
     if kind == "recover":
         return lambda: len(jm.recover(model, task, replicates=size).table)
     data = jm.simulate(model, task, subjects=size, counts=True, population=jm.Population())
-    if kind == "fit":
-        return lambda: len(jm.fit(model, data, task).table)
-    return lambda: jm.sample(model, data, task).attrs["worst_ess"]
+    return lambda: len(jm.fit(model, data, task).table)
 
 
 def command(*arguments: str | Path) -> float:
@@ -38,10 +37,10 @@ def command(*arguments: str | Path) -> float:
 
 
 def main() -> None:
-    jobs = [("gradient", 1), ("fit", 40), ("fit", 20_000), ("recover", 20_000), ("sample", 40)]
+    jobs = [("gradient", 1), ("fit", 40), ("fit", 20_000), ("recover", 20_000)]
     print("| Job | Subjects | Model | First call, s | Later call, s | Peak MB |")
     print("|---|--:|---|--:|--:|--:|")
-    for kind, size in [*jobs, ("sample", 400)]:
+    for kind, size in jobs:
         for name in ("uvsd", "minerva2"):
             first, steady, peak, _ = measure(job, kind, name, size)
             times = f"{first:.1f} | {steady:.3g} | {peak:,.0f}"
