@@ -14,7 +14,7 @@ type Weights = dict[str, Any]
 
 def perceptron_weights(name: str, sizes: Sequence[int], rng: np.random.Generator) -> Weights:
     """Starting weights. The last layer's are small, so that the first outputs are near 0."""
-    weights = {}
+    weights: Weights = {}
     for n, (inputs, outputs) in enumerate(pairwise(sizes)):
         gain = 0.1 if n == len(sizes) - 2 else 1
         weights[f"{name}_w{n}"] = rng.normal(0, gain / inputs**0.5, (inputs, outputs))
