@@ -1,7 +1,7 @@
 """The true values of a recovery study: from plausible ranges, a population, or the prior."""
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -59,7 +59,9 @@ def from_population(
     centre = lead.bind(population.centre(problem.model))
     drawn = replace(population, sd=sds).draw(problem.model, lead, total, seed)
     people = _assigned(drawn, covariates)
-    group = {f"{label}_median": value for label, value in named_values(centre).items()}
+    group: dict[str, Any] = {
+        f"{label}_median": value for label, value in named_values(centre).items()
+    }
     for name in centre.specs():
         scale = np.hypot(sds.get(name, 0), population.effect_sd.get(name, 0))
         alone = centre.with_values(dict.fromkeys(centre.specs()) | {name: getattr(centre, name)})
