@@ -86,9 +86,7 @@ def test_intervals_allow_for_dependence_within_a_list():
 
 
 def test_sampling_is_calibrated(task):
-    study = jm.recover(
-        Minerva2(), task, method="sample", replicates=6, subjects=20, warmup=200, draws=200
-    )
+    study = jm.recover(Minerva2(), task, method="sample", replicates=6, subjects=20)
     summary = study.summary()
     assert 0.8 < summary["coverage"]["learning_rate"] < 0.98
     assert summary["estimates"][["learning_rate", "learning_rate_median"]].tolist() == [120, 6]
