@@ -75,6 +75,7 @@ def test_a_test_holds_its_level_when_trials_are_dependent():
     assert 0.04 < rates[0] < 0.18 < rates[1]
 
 
+@slow
 def test_the_bootstrap_rejects_only_a_wrong_model(fits, people):
     skewed = people.assign(count=people["count"] * (1 + (people.index % 12 == 2)))
     right, wrong = (jm.analysis.bootstrap(x, 199) for x in (fits["uvsd"], jm.fit(UVSD(), skewed)))
@@ -83,6 +84,7 @@ def test_the_bootstrap_rejects_only_a_wrong_model(fits, people):
     assert right.total["expected"] == pytest.approx(12 * 3, rel=0.1)
 
 
+@slow
 def test_a_profile_matches_fits_at_fixed_values(fits, people):
     found = jm.analysis.profile(fits["uvsd"], "sigma", [1.0])
     np.testing.assert_allclose(found.table["loglik"], fits["evsd"].table["loglik"], atol=1e-6)

@@ -23,6 +23,7 @@ def test_counts_are_multinomial(people, task):
     np.testing.assert_allclose(found, expected, rtol=1e-4)
 
 
+@pytest.mark.slow
 def test_responses_follow_the_task_and_broadcast(task):
     people = jm.Responses(EVSD(mu=[0.0, 3.0]), task)
     drawn = people.sample(jax.random.key(0), (3,))
@@ -33,6 +34,7 @@ def test_responses_follow_the_task_and_broadcast(task):
         people.log_prob(drawn[..., 1:])
 
 
+@pytest.mark.slow
 def test_a_prepared_table_agrees_with_the_transform_and_is_not_extrapolated(task):
     minerva = jm.Responses.prepare(Minerva2(), task)
     responses = task.simulate(Minerva2(), jax.random.key(0))

@@ -102,6 +102,7 @@ def test_the_prior_on_correlations_is_lkj(people):
         assert kstest((pair + 1) / 2, beta(1 + 7 / 2, 1 + 7 / 2).cdf).pvalue > 0.001
 
 
+@slow
 def test_a_formulas_prior_does_not_depend_on_coding_or_units():
     data = trials().assign(months=lambda x: 400 + 12 * x["age"])
     options = {"method": "prior", "predictive": 4000, "shared": "mu"}

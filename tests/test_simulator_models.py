@@ -94,6 +94,7 @@ def test_intervals_from_a_network_allow_for_the_lists_mood(moody):
     assert study.summary()["coverage"].between(0.84, 0.96).all()
 
 
+@slow
 def test_a_simulator_in_numpy_is_seeded_and_faithful():
     first, second = (jm.simulate(PlainMoody(), YES_NO, subjects=300, batch_size=n) for n in (7, 50))
     assert first.equals(second)
