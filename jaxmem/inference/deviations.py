@@ -113,7 +113,7 @@ class Independent(Deviations):
 
 
 class Correlated(Deviations):
-    """The Gaussian is factored at every step, which costs about three times as much."""
+    """The Gaussian is factored at every step, which costs about four times as much."""
 
     curvature: EitherArray
 

@@ -21,7 +21,7 @@ from jaxmem.ops.linalg import times
 from jaxmem.tasks.base import log_likelihood
 
 _ROUNDING = 0.01
-"""The error in the log posterior below which it is worked out in float32, at twice the speed."""
+"""The error in the log posterior below which it is worked out in float32, which is faster."""
 
 
 class Point(NamedTuple):
