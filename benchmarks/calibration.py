@@ -12,7 +12,7 @@ from scipy.stats import binomtest
 
 import jaxmem as jm
 
-PROCESS = [name for name, model in jm.models.ALL.items() if model.likelihood == "numerical"]
+PROCESS = [name for name, model in jm.models.RECOGNITION.items() if model.likelihood == "numerical"]
 USUAL = jm.tasks.Recognition(list_length=32, ratings=6, lists=4)
 
 
@@ -38,7 +38,7 @@ def scored(study: jm.Recovery, replicates: int) -> pd.DataFrame:
 
 
 def by_fitting(names: list[str]) -> None:
-    designs = [(model(), USUAL) for model in jm.models.ALL.values()]
+    designs = [(model(), USUAL) for model in jm.models.RECOGNITION.values()]
     designs += [
         (jm.models.Minerva2(), jm.tasks.Recognition(list_length=100)),
         (jm.models.Minerva2(), jm.tasks.Recognition(list_length=8, lists=16)),

@@ -42,7 +42,7 @@ def relative_errors(model: jm.Model, task: Recognition) -> dict[str, float]:
 
 
 def main() -> None:
-    for name, kind in jm.models.ALL.items():
+    for name, kind in jm.models.RECOGNITION.items():
         if kind.likelihood == "numerical":
             with jax.enable_x64(True):
                 table = {label: relative_errors(kind(), task) for label, task in DESIGNS.items()}

@@ -57,7 +57,7 @@ def designs(name: str, model: jm.Model) -> Iterator[tuple[str, tasks.Task]]:
 
 def main() -> None:
     worst = 0.0
-    for name, kind in jm.models.ALL.items():
+    for name, kind in jm.models.RECOGNITION.items():
         for label, task in designs(name, kind()):
             with jax.enable_x64(True):
                 excess = check(kind(), task)

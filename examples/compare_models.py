@@ -14,7 +14,7 @@ import jaxmem as jm
 
 data, process = jm.read(sys.argv[1]), sys.argv[3:] or ["minerva2"]
 task = jm.tasks.Recognition(list_length=int(sys.argv[2]), ratings=int(data["rating"].max()))
-detection = [name for name, model in jm.models.ALL.items() if model.likelihood == "exact"]
+detection = [name for name, model in jm.models.RECOGNITION.items() if model.likelihood == "exact"]
 fits = {name: jm.fit(jm.models.ALL[name](), data, task) for name in detection + process}
 
 outcomes = pd.DataFrame({name: fit.table["outcome"].value_counts() for name, fit in fits.items()})

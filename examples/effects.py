@@ -14,7 +14,9 @@ from jaxmem.tasks import Items, PairRecognition, Recognition
 
 PAIR_LISTS = 4000
 MODELS = {
-    name: model() for name, model in jm.models.ALL.items() if model.likelihood == "numerical"
+    name: model()
+    for name, model in jm.models.RECOGNITION.items()
+    if model.likelihood == "numerical"
 } | {
     "sam, differentiated": jm.models.SAM(differentiation=1),
     "todam, continuous": jm.models.TODAM(continuous=True, decay=0.999, features=4000),

@@ -44,7 +44,7 @@ if __name__ == "__main__":
     data, task = experiment(sys.argv[1])
     pair_models = [
         name
-        for name, model in jm.models.ALL.items()
+        for name, model in jm.models.RECOGNITION.items()
         if model.likelihood == "numerical" and task.accepts(model())
     ]
     found = dict(fits(data, task, sys.argv[2:] or ["uvsd", "dpsd", *pair_models]))

@@ -82,7 +82,9 @@ def summary(fits):
 
 if __name__ == "__main__":
     folder, study, length, *names = sys.argv[1:] + ["1"] * (len(sys.argv) == 3)
-    process = [name for name, model in jm.models.ALL.items() if model.likelihood == "numerical"]
+    process = [
+        name for name, model in jm.models.RECOGNITION.items() if model.likelihood == "numerical"
+    ]
     fitted = {"chen": chen, "decarlo": decarlo, "starns": starns}[study]
     rows = {}
     for name in names or [*DETECTION, *process]:

@@ -5,7 +5,7 @@ lazy from jaxmem import analysis, core, models, ops, plot, tasks, testing
 lazy from jaxmem.core import Levels, Model, NumPySimulator, Prior, Simulator, option, param
 lazy from jaxmem.inference.comparison import compare
 lazy from jaxmem.inference.description import parameters
-lazy from jaxmem.inference.distribution import Responses, counts
+lazy from jaxmem.inference.distribution import Responses, counts, responses
 lazy from jaxmem.inference.emulating import emulate
 lazy from jaxmem.inference.fitting import Fit, fit
 lazy from jaxmem.inference.sampling import sample
@@ -21,5 +21,5 @@ __all__ = [
     "Fit", "Levels", "Model", "NumPySimulator", "Population", "Prior", "Recovery", "Responses",
     "Simulator", "analysis", "compare", "core", "counts", "emulate", "fit", "load", "minerva2",
     "models", "ops", "option", "param", "parameters", "plot", "predict", "read", "recover",
-    "sample", "save", "simulate", "tasks", "testing",
+    "responses", "sample", "save", "simulate", "tasks", "testing",
 ]  # fmt: skip

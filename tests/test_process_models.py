@@ -39,7 +39,9 @@ QUICK = [
     (models.BCDMEM(), MIXED),
     (models.AttentionLikelihood(attention=44.5), MIXED),
 ]
-SLOW = [(model(), MIXED) for model in models.ALL.values() if model.likelihood == "numerical"] + [
+SLOW = [
+    (model(), MIXED) for model in models.RECOGNITION.values() if model.likelihood == "numerical"
+] + [
     (models.Minerva2(features=10, zero_rate=0, learning_rate=0.8), Recognition(4)),
     (models.Minerva2(features=128, zero_rate=0, learning_rate=0.2), Recognition(64, repetitions=2)),
     (models.Minerva2(features=12, zero_rate=0.7), Recognition(60)),
@@ -147,7 +149,9 @@ def test_classes_that_share_a_level_share_its_estimate():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", [n for n, m in models.ALL.items() if m.likelihood != "exact"])
+@pytest.mark.parametrize(
+    "name", [n for n, m in models.RECOGNITION.items() if m.likelihood != "exact"]
+)
 def test_the_default_free_parameter_is_recovered(name):
     model = models.ALL[name]()
     summary = jm.recover(model, Recognition(32, lists=12), replicates=300).summary()

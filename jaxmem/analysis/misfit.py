@@ -51,7 +51,7 @@ def chi_square(fit: Fit) -> ChiSquare:
     distribution that has the mean and variance which X² then has.
     """
     check_is_fit("chi_square", fit)
-    if fit.problem.slots > 1 or fit.tally.design.lead.is_sequence:
+    if fit.problem.slots > 1 or not fit.problem.is_table:
         raise ValueError(
             "X² needs a table of counts, but here trials differ; see jm.analysis.bootstrap"
         )

@@ -68,8 +68,8 @@ def profile(
         raise ValueError(
             f"{parameter!r} is not a single free value of this fit; it has {listed(scalars, 20)}"
         )
-    if fit.problem.penalty:
-        raise ValueError("a profile needs maximum likelihood; fit without priors=")
+    if fit.problem.penalty or fit.problem.loss != "likelihood":
+        raise ValueError("a profile needs maximum likelihood; fit without priors= or loss=")
     if not 0 < interval < 1:
         raise ValueError(f"interval must lie between 0 and 1, got {interval!r}")
     entry, estimates = scalars[parameter], fit.table[parameter].to_numpy()
@@ -137,7 +137,11 @@ def profile(
 def _curve(fit: Fit, entry: Entry) -> tuple[Curve, np.ndarray, np.ndarray]:
     """The profile, and each group's standard error and inflation of variance by dependence."""
     problem, observed, place = fit.problem, fit.posed.observed, entry.start
-    layout, batch, (groups, start) = problem.layout, batch_size(problem), prepare(problem, observed)
+    layout, batch, (groups, start) = (
+        problem.layout,
+        batch_size(problem, observed.records.shape[1]),
+        prepare(problem, observed),
+    )
     loadings = joint_loadings(problem, observed.between)
     best = (
         search_shared(problem, groups, start, batch, loadings)

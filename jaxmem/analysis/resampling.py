@@ -10,6 +10,7 @@ from jaxmem.analysis.classes import beside
 from jaxmem.core.checks import whole_number
 from jaxmem.inference.estimates import estimate_each
 from jaxmem.inference.fitting import Fit, check_is_fit
+from jaxmem.inference.observed import Drawn
 from jaxmem.inference.replication import replicated
 from jaxmem.inference.statistics import bootstrap_p, saturated
 from jaxmem.inference.uncertainty import probabilities
@@ -52,8 +53,11 @@ def bootstrap(
     check_is_fit("bootstrap", fit)
     replicates = whole_number("replicates", replicates, 1, 10**6)
     rng = np.random.default_rng(checked_seed(seed))
-    if fit.tally.design.lead.is_sequence:
-        raise ValueError("sequences have no table to test; use the predictive draws of jm.sample")
+    if not fit.problem.is_table:
+        raise ValueError(
+            "sequences, latencies, means and mixed tasks have no table to test; "
+            "use the predictive draws of jm.sample"
+        )
     if not fit.kept.any():
         raise ValueError("every fit failed, so there is nothing to simulate from")
     problem = fit.problem
@@ -74,7 +78,7 @@ def bootstrap(
         for part in slices(replicates, int(np.clip(_AT_ONCE // observed.counts.size, 1, 125))):
             values = np.broadcast_to(natural, (part.stop - part.start, *natural.shape))
             counts = replicated(problem, observed, values, rng).astype(float)
-            found = estimate_each(problem, observed, counts)
+            found = estimate_each(problem, observed, Drawn.of(counts))
             drawn += map(g2, counts, found.values, found.loglik, strict=True)
             advance(len(counts))
     seen = g2(observed.counts, natural, fit.table["loglik"].to_numpy()[fit.kept])

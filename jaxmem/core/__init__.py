@@ -4,6 +4,7 @@ from jaxmem.core.capabilities import EvidenceModel, RatingModel
 from jaxmem.core.items import Items
 from jaxmem.core.model import Model
 from jaxmem.core.parameter import Levels, Prior, Spec, Value, option, param
+from jaxmem.core.recalling import Retrieval, SearchModel, StepModel, TraceModel
 from jaxmem.core.simulator import NumPySimulator, Simulator
 from jaxmem.core.study import StudyList
 from jaxmem.core.supports import (
@@ -11,6 +12,7 @@ from jaxmem.core.supports import (
     NON_NEGATIVE,
     POSITIVE,
     REAL,
+    SCALE,
     SIMPLEX,
     UNIT,
     Interval,
@@ -18,7 +20,8 @@ from jaxmem.core.supports import (
 )
 
 __all__ = [
-    "CRITERIA", "NON_NEGATIVE", "POSITIVE", "REAL", "SIMPLEX", "UNIT", "EvidenceModel",
-    "Interval", "Items", "Levels", "Model", "NumPySimulator", "Prior", "RatingModel", "Simulator",
-    "Spec", "StudyList", "Support", "Value", "option", "param",
+    "CRITERIA", "NON_NEGATIVE", "POSITIVE", "REAL", "SCALE", "SIMPLEX", "UNIT", "EvidenceModel",
+    "Interval", "Items", "Levels", "Model", "NumPySimulator", "Prior", "RatingModel", "Retrieval",
+    "SearchModel", "Simulator", "Spec", "StepModel", "StudyList", "Support", "TraceModel", "Value",
+    "option", "param",
 ]  # fmt: skip

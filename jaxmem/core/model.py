@@ -134,6 +134,10 @@ class Model(Pytree):
         """Whether a parameter that is None must be given its default, for this task."""
         return not self.spec(name).optional
 
+    def idle(self, task: Any) -> set[str]:
+        """The parameters that belong to its other tasks."""
+        return set()
+
     def applies(self, name: str) -> Mapping[str, Hashable]:
         """The column values of the only trials that depend on a parameter."""
         return dict(self.spec(name).applies)

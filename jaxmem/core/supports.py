@@ -95,6 +95,22 @@ class Positive(NonNegative):
         return value / factor, value * factor
 
 
+class Scale(Positive):
+    """A positive number of no particular size, which is searched by its log."""
+
+    def box(self, length: int) -> tuple[np.ndarray, np.ndarray]:
+        return np.full(length, -20.0), np.full(length, 20.0)
+
+    def to_working(self, value: Any) -> Any:
+        return self.to_link(value)
+
+    def from_working(self, working: Any) -> Any:
+        return self.from_link(working)
+
+    def is_vague(self, value: np.ndarray, error: np.ndarray) -> np.ndarray:
+        return ~(error < 5 * value)
+
+
 class Unit(Support):
     description = "between 0 and 1"
     link = "logit"
@@ -249,6 +265,7 @@ REAL = Support()
 COEFFICIENTS = Coefficients()
 NON_NEGATIVE = NonNegative()
 POSITIVE = Positive()
+SCALE = Scale()
 UNIT = Unit()
 SIMPLEX = Simplex()
 CRITERIA = Criteria()

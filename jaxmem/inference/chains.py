@@ -15,6 +15,7 @@ from jax import Array
 from jaxmem.inference import nuts
 from jaxmem.inference.hierarchy import Hierarchy, Point
 from jaxmem.inference.observed import Observed
+from jaxmem.inference.pointwise import units_of
 from jaxmem.inference.problem import Problem
 from jaxmem.inference.schedule import Schedule
 from jaxmem.runtime import cpu_if, in_parallel, on_cpu
@@ -36,13 +37,19 @@ class Draws(NamedTuple):
 
 def device_for(problem: Problem, observed: Observed) -> Any:
     """Where a posterior of this size is quickest."""
-    return cpu_if(observed.counts.size < _GPU_CELLS and not problem.is_costly)
+    return cpu_if(
+        observed.counts.size * max(observed.records.shape[1], 1) < _GPU_CELLS
+        and not problem.is_costly
+    )
 
 
 def check_size(problem: Problem, observed: Observed, schedule: Schedule, pointwise: bool) -> None:
-    each = len(observed.counts) * problem.layout.size + pointwise * np.count_nonzero(
-        observed.counts
+    units = (
+        np.count_nonzero(observed.counts)
+        if problem.design.is_plain
+        else len(units_of(problem, observed)[0])
     )
+    each = len(observed.counts) * problem.layout.size + pointwise * units
     if (numbers := schedule.chains * schedule.draws * each) > MAX_NUMBERS:
         raise ValueError(
             f"the posterior would hold {numbers:,} numbers; the limit is {MAX_NUMBERS:,}. "

@@ -10,7 +10,7 @@ lazy import xarray as xr
 
 from jaxmem.core.checks import listed, whole_number
 from jaxmem.inference.fitting import Fit
-from jaxmem.inference.matching import check_same_data, places
+from jaxmem.inference.matching import check_same_data, check_same_measures, places
 from jaxmem.inference.nesting import Test, likelihood_ratio
 from jaxmem.inference.statistics import saturated, totals
 from jaxmem.io.tables import cell_table
@@ -73,7 +73,15 @@ def compare(
     if bootstrap is not None and null is None:
         raise ValueError("bootstrap= is for a likelihood-ratio test; name its null=")
     bootstrap = None if bootstrap is None else whole_number("bootstrap", bootstrap, 0, 10**6)
+    if len(losses := {fit.problem.loss for fit in fits.values()}) > 1:
+        raise ValueError(f"the fits have different losses: {listed(sorted(losses))}")
     check_same_data({name: _cells(fit) for name, fit in fits.items()})
+    check_same_measures({name: fit.tally.totals for name, fit in fits.items()})
+    if losses != {"likelihood"}:
+        if null is not None or per_subject:
+            raise ValueError("fits by least squares are compared only by their overall RMSE and R²")
+        table = pd.DataFrame({name: fit.total for name, fit in fits.items()}).T.rename_axis("model")
+        return table.sort_values(list(table.filter(like="rmse")), kind="stable")
     if modes := [name for name, fit in fits.items() if fit.problem.penalty]:
         warnings.warn(
             f"{listed(modes)} used priors, so its AIC, BIC and G² are too high", stacklevel=3
@@ -156,14 +164,14 @@ def _finest(fits: Mapping[str, Fit], kept: Mapping[str, np.ndarray]) -> tuple[st
     }
     divided = {name: set(fit.posed.observations()[0]) for name, fit in fits.items()}
     finest = max(fits, key=lambda name: (round(ceilings[name], 6), len(divided[name])))
-    is_table = not fits[finest].tally.design.lead.is_sequence
+    is_table = fits[finest].problem.is_table
     return finest, {name: is_table and divided[name] <= divided[finest] for name in fits}
 
 
 def _cells(fit: Fit) -> tuple[pd.DataFrame, str]:
     tally = fit.tally
     cells = cell_table(tally.design, dict(tally.groups.items()), {"count": tally.counts})
-    return cells, tally.design.lead.response_column
+    return cells, tally.design.scale[0]
 
 
 def _fitted_by_all(fits: Mapping[str, Fit]) -> dict[str, np.ndarray]:

@@ -33,7 +33,8 @@ def parameters(
     """
     roles, design = Roles.for_task(model, task, fixed, free, shared, vary)
     model, estimated, _ = roles.resolve(design)
-    used = resolved(model, design.lead, estimated, priors)
+    used = resolved(model, design, estimated, priors)
+    idle = set.intersection(*map(model.idle, design.tasks))
     return pd.DataFrame(
         {
             "parameter": name,
@@ -49,6 +50,7 @@ def parameters(
             "meaning": spec.meaning,
         }
         for name, spec in model.specs().items()
+        if name not in idle
     )
 
 

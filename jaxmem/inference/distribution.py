@@ -28,6 +28,25 @@ from jaxmem.tasks.coverage import lies_between
 from jaxmem.tasks.design import Design
 
 
+class _Records(constraints.Constraint):
+    """Anything, since an error's latency is NaN. What is invalid has a log probability of −∞."""
+
+    is_discrete = True
+
+    def __init__(self, axes: int) -> None:
+        self.axes = axes
+
+    @property
+    def event_dim(self) -> int:
+        return self.axes
+
+    def __call__(self, value: Array) -> Array:
+        return jnp.ones(np.shape(value)[: -self.axes], bool)
+
+    def tree_flatten(self) -> tuple:
+        return (), ((), {"axes": self.axes})
+
+
 class Responses(Distribution):
     """A subject's responses to a task. A model with a value for each subject makes a batch.
 
@@ -59,7 +78,11 @@ class Responses(Distribution):
         self.model, self.counts = self.task.bind(model), counts
         self.problem: Problem | None = None
         table = len(self.task.rows()), self.task.responses
-        event = table if counts else self.task.trials()[0].shape
+        if counts and self.task.fields:
+            raise ValueError(
+                f"the counts of {type(self.task).__name__} lose what its likelihood needs"
+            )
+        event = table if counts else self.task.shape
         super().__init__(self.model.batch_shape(), event, validate_args=validate_args)
 
     @classmethod
@@ -90,8 +113,10 @@ class Responses(Distribution):
 
         return at
 
-    @constraints.dependent_property(is_discrete=True, event_dim=2)
+    @constraints.dependent_property(is_discrete=True)
     def support(self) -> Any:
+        if self.task.fields:
+            return _Records(len(self.event_shape))
         each = constraints.integer_interval(1, self.task.responses)
         return constraints.independent(constraints.nonnegative_integer if self.counts else each, 2)
 
@@ -108,22 +133,26 @@ class Responses(Distribution):
 
     @validate_sample
     def log_prob(self, value: Array) -> Array:
-        if np.shape(value)[-2:] != self.event_shape:
+        axes = len(self.event_shape)
+        if np.shape(value)[-axes:] != self.event_shape:
             raise ValueError(
                 f"expected a shape that ends in {self.event_shape}, got {np.shape(value)}"
             )
-        shape = jnp.broadcast_shapes(np.shape(value)[:-2], self.batch_shape)
+        shape = jnp.broadcast_shapes(np.shape(value)[:-axes], self.batch_shape)
         values = jnp.broadcast_to(value, (*shape, *self.event_shape)).reshape(-1, *self.event_shape)
         return jax.vmap(self._log_prob)(self._flat(shape), values).reshape(shape)
 
     def _log_prob(self, model: Model, value: Array) -> Array:
-        counts = value if self.counts else self.task.tally(value)
         likelihood = self.task if self.problem is None else self.problem.likelihoods[0]
-        table = jax.tree.map(jnp.asarray, likelihood).given(model, counts)
-        total = log_likelihood(table, counts).sum()
-        if self.counts:
-            total += gammaln(counts.sum(1) + 1.0).sum() - gammaln(counts + 1.0).sum()
-        possible = (counts >= 0).all() if self.counts else counts.sum() == value.size
+        likelihood = jax.tree.map(jnp.asarray, likelihood)
+        if self.task.fields:
+            total, possible = self.task.recorded_log_prob(model, value, likelihood)
+        else:
+            counts = value if self.counts else self.task.tally(value)
+            total = log_likelihood(likelihood.given(model, counts), counts).sum()
+            if self.counts:
+                total += gammaln(counts.sum(1) + 1.0).sum() - gammaln(counts + 1.0).sum()
+            possible = (counts >= 0).all() if self.counts else counts.sum() == value.size
         if self.problem is not None:
             possible &= _is_in_range(self.problem, model)
         return jnp.where(possible, total, -jnp.inf)
@@ -154,6 +183,24 @@ def counts(
         data, UVSD(), _one_task(UVSD(), task), by=names(by), conditions=(), pool=names(pool)
     )
     return found.counts.astype(np.int64)
+
+
+def responses(
+    data: pd.DataFrame, task: Task, *, by: Names = "subject", pool: Names = None
+) -> np.ndarray:
+    """Free recall, latencies or paired associates as ``task.simulate`` gives them, for each group.
+
+    Every group must have as many trials as the task.
+    """
+    task = _one_task(UVSD(), task)
+    if not task.fields:
+        raise ValueError(f"counts say everything in {type(task).__name__}; use jm.counts")
+    found = tally(data, UVSD(), task, by=names(by), conditions=(), pool=names(pool))
+    wrong = (found.counts.sum(-1) != np.bincount(task.trials()[0].ravel())).any(1)
+    if wrong.any() or found.records is None:
+        group = listed(found.groups.iloc[wrong.argmax()]) or "the table"
+        raise ValueError(f"{group} does not have the same numbers of trials as {task!r}")
+    return task.from_records(found.records)
 
 
 def _is_in_range(problem: Problem, model: Model) -> Array:

@@ -59,6 +59,12 @@ def emulate[M: Model](
     typical: Any = (
         typical_model(bound, place(roles, bound, design, names, None, {})) if names else bound
     )
+    if not black_box and any(t.is_recall and t.likelihood(bound) == "exact" for t in design.tasks):
+        raise ValueError(
+            f"{type(model).__name__} has an exact likelihood here, with nothing to learn"
+        )
+    if any(task.fields and task.has_table for task in design.tasks):
+        raise ValueError("a likelihood cannot be learned for latencies or for paired associates")
     learned = [
         own.learned(typical.at(labels), names, lists, Workshop(progress))
         if isinstance(own, ListTask) and not black_box and own.has_spline(typical.at(labels), names)
@@ -71,5 +77,5 @@ def emulate[M: Model](
 
 def _is_for(emulator: Any, task: Any) -> bool:
     if isinstance(emulator, Network):
-        return bool(emulator.task == task)
+        return bool(emulator.task == task.trainee())
     return isinstance(task, ListTask) and emulator.trials == task.scored

@@ -8,7 +8,7 @@ import numpy as np
 from jaxmem.core.checks import whole_number
 from jaxmem.core.supports import Linked
 from jaxmem.inference.layout import Entry
-from jaxmem.inference.observed import Observed
+from jaxmem.inference.observed import Drawn, Observed
 from jaxmem.inference.problem import Problem
 from jaxmem.inference.scoring import BATCHES_PER_CALL, Groups, Optimum
 from jaxmem.inference.scoring import batch_size as default_batch_size
@@ -46,13 +46,16 @@ def estimate(
 ) -> Estimates:
     """Fit every group, in blocks that bound the memory unless groups share parameters."""
     counts = observed.counts
-    with cpu_if(counts.size < _GPU_CELLS and not problem.is_costly):
-        batch = default_batch_size(problem) if batch_size is None else batch_size
+    cases = observed.records.shape[1]
+    with cpu_if(counts.size * max(cases, 1) < _GPU_CELLS and not problem.is_costly):
+        batch = default_batch_size(problem, cases) if batch_size is None else batch_size
         batch = whole_number("batch_size", batch, 1, 2**16)
         # A GPU waits on the NumPy around its calls, so that is spread over more threads.
         # So is a costly likelihood, which would otherwise use one core and show no progress.
         size = batch * (
-            _BATCHES_PER_JOB if on_cpu() and not problem.is_costly else BATCHES_PER_CALL
+            _BATCHES_PER_JOB
+            if on_cpu() and batch > 1 and not problem.is_costly
+            else BATCHES_PER_CALL
         )
         blocks = slices(len(counts), len(counts) if problem.layout.shared.any() else size)
         parts = []
@@ -63,18 +66,17 @@ def estimate(
 
 
 def estimate_each(
-    problem: Problem, observed: Observed, counts: np.ndarray, batch_size: int | None = None,
+    problem: Problem, observed: Observed, drawn: Drawn, batch_size: int | None = None,
     advance: Callable[[int], None] = unreported,
 ) -> Estimates:  # fmt: skip
-    """Fit ``counts[replicates, groups, ...]``. The results have those two leading axes."""
+    """Fit ``drawn[replicates, groups, ...]``. The results have those two leading axes."""
+    counts = drawn.counts
     if problem.layout.shared.any():
-        fits = [
-            estimate(problem, observed._replace(counts=own), batch_size, advance) for own in counts
-        ]
+        fits = [estimate(problem, own, batch_size, advance) for own in drawn.each(observed)]
         return Estimates(*map(np.stack, zip(*fits, strict=True)))
     size = counts.shape[0] * counts.shape[1]
-    repeated = (np.broadcast_to(x, (len(counts), *x.shape)) for x in observed[1:])
-    flat = Observed(*(x.reshape(size, *x.shape[2:]) for x in (counts, *repeated)))
+    repeated = (np.broadcast_to(x, (len(counts), *x.shape)) for x in observed[1:4])
+    flat = Observed(*(x.reshape(size, *x.shape[2:]) for x in (counts, *repeated, drawn.records)))
     found = estimate(problem, flat, batch_size, advance)
     return Estimates(*(x.reshape(*counts.shape[:2], *x.shape[1:]) for x in found))
 

@@ -2,15 +2,18 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from jaxmem.core import Model, Prior
+from jaxmem.core.checks import one_of
 from jaxmem.core.naming import named_values
 from jaxmem.inference.effects import effect_notes, group_effects
 from jaxmem.inference.estimability import surplus, unknown_levels
 from jaxmem.inference.estimates import FAILED, OUTCOMES, estimate
+from jaxmem.inference.least_squares import least_squares, means_table, misfits
 from jaxmem.inference.penalty import penalised
 from jaxmem.inference.posing import Posed, pose
 from jaxmem.inference.problem import Problem
@@ -21,6 +24,7 @@ from jaxmem.io.columns import check_table
 from jaxmem.io.tables import cell_table
 from jaxmem.io.tally import Tally, grouped, names
 from jaxmem.runtime import progress_bar, verb
+from jaxmem.simulation.prediction import expected_cells
 from jaxmem.tasks.design import Tasks
 
 
@@ -32,7 +36,8 @@ class Fit:
     ----------
     table
         A row per group: each parameter, its standard error (``mu_se``), ``trials``,
-        ``parameters``, ``loglik``, ``g2``, ``aic``, ``bic``, ``outcome`` and ``at_fault``.
+        ``parameters``, ``loglik``, ``g2``, ``aic``, ``bic``, ``outcome`` and ``at_fault``. A fit
+        by least squares has ``means``, ``parameters``, ``rmse`` and ``r2`` in place of the first six.
     total
         Sums over the groups that did not fail, and the number of ``groups`` and of ``failed``.
     effects
@@ -83,10 +88,18 @@ class Fit:
     def overview(self) -> list[str]:
         """The outcomes, the totals, and what else a reader of the results should know."""
         outcomes = ", ".join(f"{n} {o}" for o, n in self.table["outcome"].value_counts().items())
-        failed = int(self.total["failed"])
+        failed, kind = int(self.total["failed"]), f"{self.likelihood} likelihood"
+        shown = [
+            f"{name} {self.total[name]:.2f}"
+            for name in ("loglik", "g2", "aic", "bic")
+            if name in self.total
+        ]
+        if self.problem.loss != "likelihood":
+            kind = f"least {self.problem.loss.replace('_', ' ')}, {self.likelihood} means"
+            shown = [f"{name} {x:.4g}" for name, x in self.total.filter(regex="rmse|r2").items()]
         return [
-            f"Fit of {type(self.model).__name__} ({self.likelihood} likelihood): {outcomes}",
-            ", ".join(f"{name} {self.total[name]:.2f}" for name in ("loglik", "g2", "aic", "bic")),
+            f"Fit of {type(self.model).__name__} ({kind}): {outcomes}",
+            ", ".join(shown),
             *self.notes,
             *([f"pooled over {', '.join(map(str, self.pooled))}"] if self.pooled else []),
             *([f"the totals leave out {failed} failed fits"] if failed else []),
@@ -94,16 +107,34 @@ class Fit:
 
     @verb
     def predict(self) -> pd.DataFrame:
-        """Each group's observed ``count`` in each cell, beside its fitted ``probability``."""
-        counts, observed = self.tally.counts, self.posed.observed
-        table = probabilities(self.problem, self.natural, observed)
+        """Each group's observed ``count`` in each cell, beside its fitted ``probability``.
+
+        A measure has its observed mean, and ``predicted_latency`` or the like. A fit by least
+        squares has only those two columns, for each thing that it fitted.
+        """
+        counts, observed, design = self.tally.counts, self.posed.observed, self.tally.design
+        if self.problem.loss != "likelihood":
+            return means_table(self.posed, self.natural, self.kept)
+        means = {}
+        if design.fields:
+            people = self.problem.layout.build(self.problem.model, self.natural, idle=True)
+            people = people.with_values({"emulators": self.problem.emulators})
+            table, means, _ = expected_cells(design, people.broadcast(len(counts)))
+            means = self.tally.means() | {f"predicted_{name}": x for name, x in means.items()}
+        else:
+            table = probabilities(self.problem, self.natural, observed)
         if self.problem.slots > 1:
             expected = self.problem.merged(table * observed.counts.sum(-1, keepdims=True))
             table = expected / np.maximum(counts.sum(-1, keepdims=True), 1)
-        table[~self.kept] = np.nan
-        values = {"count": counts.astype(np.int64), "probability": table}
-        cells = cell_table(self.tally.design, dict(self.tally.groups.items()), values)
-        return cells[np.repeat(counts.any(-1), counts.shape[-1])].reset_index(drop=True)
+        for predicted in (
+            table,
+            *(x for name, x in means.items() if name.startswith("predicted_")),
+        ):
+            predicted[~self.kept] = np.nan
+        tested = np.broadcast_to(counts.any(-1, keepdims=True), counts.shape)
+        values = {"count": counts.astype(np.int64), "probability": table, **means, "": tested}
+        cells = cell_table(design, dict(self.tally.groups.items()), values)
+        return cells[cells.pop("")].reset_index(drop=True)
 
 
 @verb
@@ -119,10 +150,11 @@ def fit(
     vary: Vary = None,
     pool: Names = None,
     priors: Mapping[str, Prior] | None = None,
+    loss: Literal["likelihood", "squares", "log_squares"] = "likelihood",
     batch_size: int | None = None,
     progress: bool = True,
 ) -> Fit:
-    """Fit a model to each group by maximum likelihood.
+    """Fit a model to each group by maximum likelihood, or by least squares.
 
     Parameters
     ----------
@@ -147,33 +179,42 @@ def fit(
         Columns whose levels may be added together within a group.
     priors
         ``{parameter: Prior}``. These parameters are then estimated at their posterior mode.
+    loss
+        ``squares`` fits each row's mean response and mean latency, or the serial-position curve,
+        and ``log_squares`` their logs. The data may then be those means themselves.
     batch_size
         Groups fitted at once. It changes speed, and results only by rounding.
     """
     check_table(data)
+    one_of("loss", loss, ("likelihood", "squares", "log_squares"))
+    if priors and loss != "likelihood":
+        raise ValueError("a fit by least squares takes no priors")
     roles = Roles.of(model, fixed, free, shared, vary, data.columns, names(by), is_table=True)
     refuse_items(roles)
     if roles.formulas and len(grouped(data, names(by))[1]) == 1:
         roles = roles.alone()
-    posed = pose(roles, data, task, names(by), names(pool), progress)
+    posed = pose(roles, data, task, names(by), names(pool), progress, loss)
     posed = replace(posed, problem=penalised(posed.problem, priors))
     problem, tally, observed = posed.problem, posed.tally, posed.observed
     with progress_bar("Fitting", len(tally.counts), progress) as advance:
-        estimates = estimate(problem, observed, batch_size, advance)
+        run = estimate if loss == "likelihood" else least_squares
+        estimates = run(problem, observed, batch_size, advance)
     fitted = problem.layout.build(problem.model, estimates.values).broadcast(len(tally.counts))
     common, kept = problem.layout.shared, estimates.outcome != FAILED
     own = (problem.layout.per_coordinate(problem.informed(tally.counts)) & ~common).sum(1)
     own -= surplus(problem, observed)
-    statistics = group_statistics(
-        observed.counts, estimates.loglik, own, problem.layout.joint.sum()
-    )
-    if tally.design.lead.is_sequence:
-        statistics["g2"] *= np.nan
-    sums = totals(statistics, kept, problem.layout.joint.sum())
+    joint = problem.layout.joint.sum()
+    if loss == "likelihood":
+        statistics = group_statistics(observed.counts, tally.trials, estimates.loglik, own, joint)
+        statistics["g2"] *= 1 if problem.is_table else np.nan
+        sums = totals(statistics, kept, joint)
+    else:
+        statistics, sums = misfits(posed, estimates, own)
     total = pd.Series({"groups": len(kept), "failed": (~kept).sum(), **sums}, dtype=float)
-    labels = problem.layout.names
+    labels, unused = problem.layout.names, tally.design.ignores(fitted)
+    unused |= {"scatter"} & set(fitted.specs()) if loss != "likelihood" else set()
     columns = {
-        **named_values(fitted),
+        **named_values(fitted.with_values(dict.fromkeys(unused))),
         **dict(zip(labels, estimates.values.T, strict=True)),
         **{f"{name}_se": errors for name, errors in zip(labels, estimates.errors.T, strict=True)},
         **statistics,

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
+from functools import partial, reduce
+from operator import add
 from typing import NamedTuple
 
 import jax
@@ -19,6 +20,7 @@ from jaxmem.inference.problem import Problem
 from jaxmem.inference.regression import clipped
 from jaxmem.ops.linalg import times
 from jaxmem.tasks.base import log_likelihood
+from jaxmem.tasks.records import Seen
 
 _ROUNDING = 0.01
 """The error in the log posterior below which it is worked out in float32, which is faster."""
@@ -58,7 +60,9 @@ class Effects(NamedTuple):
 
 
 class Hierarchy(Pytree):
-    """A density over a flat vector, group level first. Arrays have the group on their last axis."""
+    """A density over a flat vector, group level first. Arrays have the group on their last axis,
+    but for ``seen``, which has it first.
+    """
 
     problem: Problem
     observed: Observed
@@ -68,17 +72,18 @@ class Hierarchy(Pytree):
     stretch: EitherArray
     shift: EitherArray
     loglik: EitherArray
+    seen: list[Seen]
 
     @classmethod
     def of(cls, problem: Problem, observed: Observed, priors: Priors) -> Hierarchy:
         near = approximate(problem, observed, priors)
-        by_group = observed, near.stretch, near.shift
+        by_group = observed._replace(records=observed.records[:, :0]), near.stretch, near.shift
         last, stretch, shift = jax.tree.map(lambda x: np.moveaxis(x, 0, -1), by_group)
         hierarchy = cls(
             problem, last, _effects(problem, observed, priors, near),
             Deviations.of(priors.subjects, near.subjects, ~problem.layout.shared),
             Deviations.of(priors.items, near.items, np.ones(len(near.items.scale), bool)),
-            stretch, shift, near.loglik,
+            stretch, shift, near.loglik, _seen(problem, observed.records),
         )  # fmt: skip
         rough = problem.is_costly or near.roughness * np.finfo(np.float32).eps / 2 > _ROUNDING
         with jax.enable_x64(bool(rough)):
@@ -124,15 +129,28 @@ class Hierarchy(Pytree):
     def potential(self, position: Array) -> Array:
         """The negative log posterior, up to a constant."""
         point, log_prior = self.point(position)
-        terms = log_likelihood(self.table(point, adjusted=True), self.observed.counts)
         # A large total would swallow its own changes in float32.
-        return -log_prior - (terms.sum((0, 1)) - self.loglik).sum()
+        return -log_prior - (self.logliks(point) - self.loglik).sum()
+
+    def logliks(self, point: Point) -> Array:
+        """Each group's, allowing for dependence."""
+        parts = [own.sum((1, 2)) for own in self.log_probs(point, adjusted=True)]
+        if not all(self.problem.recorded):
+            table = self.table(point, adjusted=True)
+            parts.append(log_likelihood(table, self.observed.counts).sum((0, 1)))
+        return reduce(add, parts)
+
+    def log_probs(self, point: Point, adjusted: bool = False) -> list[Array]:
+        """``[groups, rows, cases]`` for each block that has records."""
+
+        def one(links: Array, seen: list[Seen]) -> list[Array]:
+            return self.problem.log_probs(self._natural(links), seen)
+
+        return jax.vmap(one, (-1, 0))(self._links(point, adjusted), self.seen) if self.seen else []
 
     def table(self, point: Point, adjusted: bool = False) -> Array:
         """Probabilities ``[slots, responses, groups]``; ``adjusted`` allows for dependence."""
-        links, (counts, covariates, _, items) = point.links.T, self.observed
-        if adjusted and self.stretch is not None:
-            links = times(self.stretch, links) + self.shift
+        links, (counts, covariates, _, items, _) = self._links(point, adjusted), self.observed
         if size := point.item_effects.shape[1]:
             shifts = [
                 column.at[items].get(mode="promise_in_bounds") for column in point.item_effects.T
@@ -151,9 +169,20 @@ class Hierarchy(Pytree):
         return layout.loadings.astype(loc.dtype) @ (loc[:, None] * between)
 
     def _probabilities(self, links: Array, counts: Array, covariates: Array) -> Array:
-        layout = self.problem.layout
-        natural = layout.natural(clipped(links, *layout.limits), "link")
-        return self.problem.probabilities(natural, counts, covariates)
+        return self.problem.probabilities(self._natural(links), counts, covariates)
+
+    def _links(self, point: Point, adjusted: bool) -> Array:
+        if adjusted and self.stretch is not None:
+            return times(self.stretch, point.links.T) + self.shift
+        return point.links.T
+
+    def _natural(self, links: Array) -> Array:
+        return self.problem.layout.natural(clipped(links, *self.problem.layout.limits), "link")
+
+
+@jax.jit
+def _seen(problem: Problem, records: Array) -> list[Seen]:
+    return jax.lax.map(problem.seen, records) if any(problem.recorded) else []
 
 
 def _effects(problem: Problem, observed: Observed, priors: Priors, near: Laplace) -> Effects:

@@ -14,7 +14,7 @@ from jax import Array
 from jaxmem.inference.observed import Observed
 from jaxmem.inference.priors import Priors, Spreads
 from jaxmem.inference.problem import Problem
-from jaxmem.inference.scoring import Groups, quadratic
+from jaxmem.inference.scoring import Groups, expansion, quadratic
 from jaxmem.inference.uncertainty import batch_cells, in_batches, score_excess
 
 _STEPS, _SETTLED = 40, 0.01
@@ -60,7 +60,7 @@ def approximate(problem: Problem, observed: Observed, priors: Priors) -> Laplace
     """Alternate Newton steps for the subjects and items with steps for how they differ."""
     layout, none = problem.layout, np.zeros((len(observed.counts), len(problem.layout.names)))
     own, loadings = ~layout.shared, layout.loadings * observed.between[:, None]
-    groups = Groups(observed.counts, observed.covariates.copy(), none, none)
+    groups = Groups(observed.counts, observed.covariates.copy(), none, none, observed.records)
     guess = np.nan_to_num(layout.coordinates(problem.guess(groups.counts), "link"))
     links = guess.clip(loadings @ priors.centre - 3, loadings @ priors.centre + 3)
     widths = layout.per_coordinate([layout.width(entry) for entry in layout.entries])
@@ -166,7 +166,16 @@ def _item_step(
 
 
 def _near(problem: Problem, links: np.ndarray, groups: Groups) -> tuple[Array, ...]:
+    if any(problem.recorded):
+        return _near_records(problem, links, groups)
     return _summed(*batch_cells(problem, links, groups, scale="link"), groups.counts)
+
+
+@jax.jit
+def _near_records(problem: Problem, links: Array, groups: Groups) -> tuple[Array, ...]:
+    last = jax.tree.map(lambda x: jnp.moveaxis(x, 0, -1), (links, groups))
+    found = expansion(problem, *last, jax.vmap(problem.seen)(groups.records), "link")
+    return *(jnp.moveaxis(x, -1, 0) for x in found), found[0] ** 2
 
 
 @jax.jit

@@ -10,7 +10,7 @@ from arviz_stats.base import array_stats
 from scipy.special import logsumexp
 
 from jaxmem.core.checks import one_of
-from jaxmem.inference.matching import check_same_data, places
+from jaxmem.inference.matching import check_same_data, check_same_measures, places
 from jaxmem.runtime import slices
 
 _AT_ONCE = 256
@@ -27,6 +27,7 @@ def compare_posteriors(
             raise ValueError(f"{name!r} has only one group, so none can be left out")
     cells = {name: _cells(tree) for name, tree in trees.items()}
     check_same_data(cells)
+    check_same_measures({name: _measures(tree) for name, tree in trees.items()})
     by = {tuple(sorted(filter(None, tree.attrs["by"].split("\n")))) for tree in trees.values()}
     groups = list(next(iter(by))) if len(by) == 1 else []
     if not groups and (per_subject or unit == "subject"):
@@ -79,6 +80,11 @@ def _cells(tree: xr.DataTree) -> tuple[pd.DataFrame, str]:
     return pd.DataFrame(columns), response
 
 
+def _measures(tree: xr.DataTree) -> dict[str, float]:
+    variables = tree["observed_data"].data_vars.items()
+    return {str(name): float(x.sum(dtype=float)) for name, x in variables if name != "count"}
+
+
 def _left_out(tree: xr.DataTree, cells: pd.DataFrame, unit: str, groups: list[str]) -> pd.DataFrame:
     """The ``elpd`` of one unit of each kind, with the ``count`` of such units."""
     if unit == "subject":
@@ -87,7 +93,10 @@ def _left_out(tree: xr.DataTree, cells: pd.DataFrame, unit: str, groups: list[st
         source = (
             "trial_log_likelihood" if "trial_log_likelihood" in tree.children else "log_likelihood"
         )
-    draws = tree[source]["count"].to_numpy()
+    if "unit" in (own := tree[source]["count"]).dims:
+        columns = {name: x.to_numpy() for name, x in own.coords.items() if name not in own.dims}
+        cells = pd.DataFrame(columns, range(own.shape[-1])).assign(count=1)
+    draws = own.to_numpy()
     draws = draws.reshape(-1, draws.shape[-1])
     elpd, fitted, k = np.empty((3, draws.shape[1]))
     for part in slices(draws.shape[1], _AT_ONCE):
@@ -125,6 +134,9 @@ def _summary(units: pd.DataFrame, best: pd.DataFrame, groups: list[str]) -> dict
     scores = ["count", "elpd", "p_loo", "pareto_k", "unreliable"]
     fine, coarse = sorted((own, other), key=lambda x: -len(x.columns))
     index = places(*(x.drop(columns=scores, errors="ignore") for x in (fine, coarse)))
+    if index is not None and len(np.unique(index)) < len(coarse):
+        # Trials with records have no columns to tell them apart, but come in the same order.
+        index = np.arange(len(fine)) if list(fine) == list(coarse) else None
     gaps = np.nan if index is None else fine["elpd"] - coarse["elpd"].to_numpy()[index]
     return {
         "units": units["count"].sum(),

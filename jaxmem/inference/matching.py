@@ -28,6 +28,18 @@ def check_same_data(cells: Mapping[str, tuple[pd.DataFrame, str]]) -> None:
             raise ValueError(f"{first!r} and {name!r} were fitted to different data{hint}")
 
 
+def check_same_measures(totals: Mapping[str, Mapping[str, float]]) -> None:
+    """Each result's total of each column that its counts leave out, such as latency."""
+    (first, own), *others = totals.items()
+    for name, other in others:
+        if own.keys() != other.keys() or not np.allclose(
+            [own[c] for c in other], [*other.values()]
+        ):
+            raise ValueError(
+                f"{first!r} and {name!r} were fitted to different latencies or measures"
+            )
+
+
 def _agree(table: pd.DataFrame, other: pd.DataFrame, columns: list[str]) -> bool:
     both = pd.concat([table, other.assign(count=-other["count"])])
     return not np.bincount(_codes(both, columns), both["count"]).any()

@@ -11,6 +11,7 @@ from jaxmem.core.checks import listed
 from jaxmem.inference.estimates import UNIDENTIFIED, estimate, estimate_each
 from jaxmem.inference.fitting import Fit
 from jaxmem.inference.matching import places
+from jaxmem.inference.observed import Drawn
 from jaxmem.inference.replication import has_independent_trials, multinomial, simulated
 from jaxmem.inference.statistics import bootstrap_p, saturated
 from jaxmem.inference.uncertainty import probabilities
@@ -73,7 +74,10 @@ class Pair:
         merged = np.zeros((len(counts), *self.null.posed.observed.counts.shape))
         np.add.at(np.moveaxis(merged, 0, 2), self.coarse, counts[:, *self.fine].swapaxes(0, 1))
         both = (self.null, merged), (self.full, counts.astype(float))
-        return [estimate_each(fit.problem, fit.posed.observed, own).loglik for fit, own in both]
+        return [
+            estimate_each(fit.problem, fit.posed.observed, Drawn.of(own)).loglik
+            for fit, own in both
+        ]
 
 
 def likelihood_ratio(
@@ -114,6 +118,12 @@ def likelihood_ratio(
             f"{names[1]!r} has no more parameters than {names[0]!r}, so there is nothing to test. "
             "Between-subject effects are tested in the fit's effects"
         )
+    if not null.problem.design.is_plain:
+        if bootstrap:
+            raise ValueError(
+                "the bootstrap needs one table of counts, without sequences or latencies"
+            )
+        bootstrap = 0
     if bootstrap is None:
         bootstrap = REPLICATES if on_edge or null.problem.dependences() else 0
     if not bootstrap:
@@ -148,13 +158,13 @@ def _lies_on_edge(pair: Pair) -> bool | None:
     """
     null, full, layout = pair.null.problem, pair.full.problem, pair.null.problem.layout
     is_exact = {null.label, full.label} == {"exact"}
-    if not is_exact:
+    if not (is_exact and null.design.is_plain):
         # An approximate likelihood cannot tell nested from similar, so the settings must agree.
         unset = dict.fromkeys(full.layout.free) | {"emulators": ()}
         held = (own.model.with_values(unset) for own in (null, full))
         if not (set(layout.free) <= set(full.layout.free) and eqx.tree_equal(*held)):
             return None
-    if null.design.lead.is_sequence:
+    if not null.is_table:
         # There is no expected table to fit.
         return True
     links = layout.coordinates(null.guess(pair.null.tally.counts), "link")

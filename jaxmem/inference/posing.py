@@ -14,12 +14,14 @@ from jaxmem.inference.observed import Observed
 from jaxmem.inference.problem import Problem
 from jaxmem.inference.regressors import Evaluation
 from jaxmem.inference.roles import Roles
+from jaxmem.io.means import averages
+from jaxmem.io.recalls import with_lengths
 from jaxmem.io.tables import rows_table
 from jaxmem.io.tally import Tally, grouped, tally
 from jaxmem.tasks.design import Tasks
 
 _FEW_CONDITIONS = 32
-_OUTCOMES = "rating", "response", "correct", "count"
+_OUTCOMES = "rating", "response", "correct", "count", "latency", "b_recalled", "c_recalled"
 
 
 @dataclass(frozen=True)
@@ -47,8 +49,9 @@ class Posed:
 
 def pose(
     roles: Roles, data: pd.DataFrame, task: Tasks | None, by: Sequence[str], pool: Sequence[str],
-    progress: bool,
+    progress: bool, loss: str = "likelihood",
 ) -> Posed:  # fmt: skip
+    data = with_lengths(data)
     formulas, item = roles.formulas.values(), _item_column(roles)
     named = list(dict.fromkeys(column for formula in formulas for column in formula.columns))
     if outcomes := [column for column in (*named, item) if column in _OUTCOMES]:
@@ -60,23 +63,28 @@ def pose(
         varied = {f.name: packed([c for c in f.columns if c in within]) for f in formulas}
         roles = replace(roles, vary={**roles.vary, **{n: c for n, c in varied.items() if c}})
     kept = list(dict.fromkeys([*named, *([item] if item else [])])) if formulas else None
-    counted = tally(
+    counted = (tally if loss == "likelihood" else averages)(
         data, roles.model, task, by=by, conditions=roles.conditions, pool=pool, predictors=kept
     )
     design = counted.design
     if counted.cases is None:
-        problem = Problem.of(roles, design, counted.observed, progress)
-        return Posed(problem, counted, Observed.plain(counted.counts, problem.layout.size))
+        problem = Problem.of(roles, design, counted.observed, progress, loss=loss)
+        observed = Observed.plain(counted.counts, problem.layout.size, counted.records)
+        return Posed(replace(problem, notes=(*problem.notes, *counted.notes)), counted, observed)
     if not counted.counts.any():
         raise ValueError("every count is 0, so the data hold no trials")
     evaluation = Evaluation(roles, roles.resolve(design)[0], counted, counted.cases, within)
     found = evaluation.by_slot(item) if by_slot else evaluation.by_level()
-    problem = Problem.of(roles, design, counted.observed, progress, found.regressions, found.slots)
+    problem = Problem.of(
+        roles, design, counted.observed, progress, found.regressions, found.slots, loss
+    )
     notes = {
         f"values of {' and '.join(found.regressions)} are those of the average trial": by_slot,
         f"each combination of {' and '.join(by)} is taken to be a different person": len(by) > 1,
     }
-    problem = replace(problem, notes=(*problem.notes, *compress(notes, notes.values())))
+    problem = replace(
+        problem, notes=(*problem.notes, *counted.notes, *compress(notes, notes.values()))
+    )
     between = np.ones((len(counted.counts), problem.layout.loadings.shape[1]))
     for name, covariates in found.between.items():
         between[:, problem.layout.effects(name)] = covariates[..., None]

@@ -17,7 +17,7 @@ from jaxmem.inference.observed import EitherArray
 from jaxmem.inference.problem import Problem
 from jaxmem.inference.roles import Names
 from jaxmem.io.tally import names
-from jaxmem.tasks import Task
+from jaxmem.tasks.design import Design
 
 _LKJ = 2.0
 
@@ -75,7 +75,7 @@ class Priors(NamedTuple):
         cls, problem: Problem, chosen: Mapping[str, Prior] | None, correlated: bool | Names = False
     ) -> Priors:
         layout = problem.layout
-        priors = resolved(problem.model, problem.design.lead, layout.free, chosen)
+        priors = resolved(problem.model, problem.design, layout.free, chosen)
         joined = _joined(problem, correlated)
         parts = [_effects(layout, name, priors[name], chosen or {}) for name in layout.free]
         centres, covariances, spreads = zip(*parts, strict=True)
@@ -123,7 +123,7 @@ def correlations(
 
 
 def resolved(
-    model: Model, task: Task, free: list[str], chosen: Mapping[str, Prior] | None
+    model: Model, design: Design, free: list[str], chosen: Mapping[str, Prior] | None
 ) -> dict[str, Prior]:
     """The prior of each free parameter, with its median filled in and checked."""
     chosen = chosen or {}
@@ -137,9 +137,10 @@ def resolved(
     for name in free:
         spec = model.spec(name)
         prior = chosen.get(name, Prior()).over(spec.prior)
-        options = (prior.median, spec.default, model.defaults(task).get(name))
-        median = np.array(next(value for value in options if value is not None), float)
-        shape = (spec.support.length(task.responses),) if spec.support.vector else ()
+        median = np.array(
+            design.default(model, name) if prior.median is None else prior.median, float
+        )
+        shape = (spec.support.length(design.lead.responses),) if spec.support.vector else ()
         if median.shape != shape:
             raise ValueError(f"the prior median of {name} must have shape {shape}")
         with np.errstate(divide="ignore", invalid="ignore"):

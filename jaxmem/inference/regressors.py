@@ -43,7 +43,7 @@ class Evaluation:
     within: Sequence[str]
 
     def by_level(self) -> Regressors:
-        found = Regressors({}, {}, Observed.plain(self.tally.counts, 0))
+        found = Regressors({}, {}, Observed.plain(self.tally.counts, 0, self.tally.records))
         trials = self.tally.counts.any(-1)
         for name, formula in self.roles.formulas.items():
             column, used = self.roles.vary.get(name), self._levels(name)
@@ -94,9 +94,8 @@ class Evaluation:
                 raise ValueError(f"{item!r} has item effects, but is empty on some trials")
             numbers[cases.group[affected], slot[affected]] = codes
             items = pd.Series(names, name=item)
-        return Regressors(
-            regressions, between, Observed(counts, covariates, None, numbers), slots, items
-        )
+        observed = Observed.plain(counts, 0)._replace(covariates=covariates, items=numbers)
+        return Regressors(regressions, between, observed, slots, items)
 
     def _levels(self, name: str) -> dict:
         column, design = self.roles.vary.get(name), self.tally.design

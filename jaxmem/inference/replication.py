@@ -5,13 +5,14 @@ import numpy as np
 
 from jaxmem.core import Model
 from jaxmem.inference.hierarchy import Point
-from jaxmem.inference.observed import Observed
+from jaxmem.inference.observed import Drawn, Observed
 from jaxmem.inference.priors import Priors
 from jaxmem.inference.problem import Problem
 from jaxmem.inference.uncertainty import probabilities
 from jaxmem.runtime import slices
 from jaxmem.simulation.subjects import run
 from jaxmem.tasks.design import Design
+from jaxmem.tasks.records import ranks
 
 _AT_ONCE = 2**22
 
@@ -34,10 +35,42 @@ def prior_points(
 
 def at_points(
     problem: Problem, observed: Observed, point: Point, rng: np.random.Generator
-) -> np.ndarray:
-    """Counts ``[draws, groups, slots, responses]`` at link-scale values ``[draws, ...]``."""
+) -> Drawn:
+    """Data at link-scale values ``[draws, ...]``."""
     natural = problem.layout.natural(point.links.clip(*problem.layout.limits), "link")
-    return replicated(problem, observed, natural, rng, point.item_effects)
+    if problem.design.is_plain:
+        return Drawn.of(replicated(problem, observed, natural, rng, point.item_effects))
+    people = problem.layout.build(problem.model, natural.reshape(-1, natural.shape[-1]), idle=True)
+    return like_records(problem.design, people, observed, len(natural), int(rng.integers(2**63)))
+
+
+def like_records(
+    design: Design, people: Model, observed: Observed, draws: int, seed: int,
+    batch_size: int | None = None, progress: bool = False,
+) -> Drawn:  # fmt: skip
+    """For a design that is not plain. ``people`` holds each draw's groups in turn."""
+    trials, total = observed.counts.sum(-1).astype(int), draws * len(observed.counts)
+    sizes = np.bincount(design.trials()[0])
+    runs = int(np.ceil(trials.max(0) / sizes).max())
+    runs = max(runs, -(-observed.records.shape[1] // int(sizes.min())))
+    repeated = jax.tree.map(lambda x: np.repeat(x, runs, 0), people.broadcast(total))
+    drawn = run(design, repeated, total * runs, seed, False, batch_size, progress)
+    # A row with fewer trials than the others has gaps between its runs, which this closes.
+    case = np.arange(max(trials.max(), observed.records.shape[1]))[:, None]
+    which = np.minimum(case // sizes, runs - 1)
+    drawn = drawn.reshape(total, runs, *drawn.shape[1:])[
+        :, which, case % sizes, np.arange(len(sizes))
+    ]
+    present = case < trials[:, None]
+    recorded = np.concatenate([[task.fields > 0] * len(task.rows()) for task in design.tasks])
+    if cases := observed.records.shape[1]:
+        present[:, :, recorded] = False
+        present[:, :cases] |= (observed.records[..., 0] > 0) & recorded
+    drawn = drawn.reshape(draws, -1, *drawn.shape[1:])
+    drawn[..., 0] *= present
+    counts = design.tallied(drawn).astype(float)
+    drawn[..., 0] *= recorded
+    return Drawn(counts, drawn[:, :, :cases]) if cases else Drawn.of(counts)
 
 
 def replicated(
@@ -80,9 +113,7 @@ def simulated(
 ) -> np.ndarray:
     """Run the task until each subject has ``trials[subjects, rows]``, and count those."""
     rows, responses = design.trials()[0], design.lead.responses
-    sizes, order = np.bincount(rows), rows.argsort(kind="stable")
-    rank = np.empty_like(rows)
-    rank[order] = np.arange(len(rows)) - np.repeat(sizes.cumsum() - sizes, sizes)
+    sizes, rank = np.bincount(rows), ranks(rows)
     runs = np.ceil(trials / sizes).max(1).astype(int)
     subject = np.repeat(np.arange(len(trials)), runs)
     earlier = np.arange(len(subject)) - np.repeat(runs.cumsum() - runs, runs)

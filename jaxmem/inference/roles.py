@@ -95,11 +95,11 @@ class Roles:
         """The model with every value filled in, its free parameters, and notes for the user."""
         model, notes = design.bind(self.model), []
         wanted = (design.free_by_default(model, self.described) | self.freed) - self.fixed
-        if idle := sorted(wanted & design.lead.ignores(model)):
+        if idle := sorted(wanted & design.ignores(model)):
             raise ValueError(f"{listed(idle)} plays no part in {type(design.lead).__name__}")
         free = [name for name in model.specs() if name in wanted]
         unset = [name for name in free if getattr(model, name) is None]
-        model = model.with_values({name: model.defaults(design.lead)[name] for name in unset})
+        model = model.with_values({name: design.default(model, name) for name in unset})
         for task in design.tasks:
             if (values := model.smoothing(task)) and self.fixed.isdisjoint(values):
                 model = model.with_values(values)

@@ -13,7 +13,7 @@ from jaxmem.core.checks import whole_number
 from jaxmem.inference.chains import Draws, check_size, device_for, run_chains
 from jaxmem.inference.diagnostics import Diagnostics
 from jaxmem.inference.hierarchy import Hierarchy, Point
-from jaxmem.inference.pointwise import count_dataset, log_likelihoods
+from jaxmem.inference.pointwise import count_dataset, log_likelihoods, trial_dataset
 from jaxmem.inference.posing import Posed, pose
 from jaxmem.inference.posterior import axis_name, parameters
 from jaxmem.inference.priors import Priors
@@ -92,14 +92,14 @@ def sample(
     problem, observed = posed.problem, posed.observed
     if not observed.counts.any():
         raise ValueError("every count is 0, so the data hold no trials")
-    if predictive * observed.counts.size > MAX_CELLS:
+    if predictive * (observed.counts.size + observed.records.size) > MAX_CELLS:
         raise ValueError(
             f"the predictive draws would exceed {MAX_CELLS:.0e} cells; use a lower predictive="
         )
     chosen = Priors.of(problem, priors, correlated)
     for_prior, for_posterior = np.random.default_rng(seed).spawn(2)
     seen = observed.counts[posed.observations()[1]].astype(np.int64)
-    groups = {"observed_data": count_dataset(posed, seen, {})}
+    groups = {"observed_data": _data(posed, seen, observed.records, {})}
     attrs = {
         "format_version": FORMAT,
         "model": repr(problem.model),
@@ -158,6 +158,14 @@ def _predicted(
 ) -> xr.Dataset:
     chains = len(point.loc)
     flat = jax.tree.map(lambda x: x[:, draws].reshape(chains * len(draws), *x.shape[2:]), point)
-    counts = at_points(posed.problem, posed.observed, flat, rng)[:, *posed.observations()[1]]
-    steps = {"chain": np.arange(chains), "draw": draws}
-    return count_dataset(posed, counts.reshape(chains, len(draws), *counts.shape[1:]), steps)
+    counts, records = at_points(posed.problem, posed.observed, flat, rng)
+    drawn = counts[:, *posed.observations()[1]], records
+    counts, records = (x.reshape(chains, len(draws), *x.shape[1:]) for x in drawn)
+    return _data(posed, counts, records, {"chain": np.arange(chains), "draw": draws})
+
+
+def _data(
+    posed: Posed, counts: np.ndarray, records: np.ndarray, steps: dict[str, np.ndarray]
+) -> xr.Dataset:
+    counted = count_dataset(posed, counts, steps)
+    return counted.merge(trial_dataset(posed, records, steps)) if records.size else counted

@@ -3,7 +3,9 @@
 Inside the compiled code the group is the last axis, so that every step is a vector operation.
 """
 
-from functools import partial
+from collections.abc import Iterator
+from functools import partial, reduce
+from operator import add
 from typing import NamedTuple
 
 import jax
@@ -17,11 +19,13 @@ from jaxmem.inference.problem import Problem
 from jaxmem.ops.linalg import contract, inverse_cholesky
 from jaxmem.runtime import filled, on_cpu, slices
 from jaxmem.tasks.base import log_likelihood
+from jaxmem.tasks.records import TINY, Predicted, Seen, log_probs
 
 TOLERANCE = 1e-9
 """Scoring stops when it expects to gain less log-likelihood than this."""
 
 BATCHES_PER_CALL = 8
+_UNSEEN = 1e-5
 _ROUNDS = (7, 9, 34, 450)
 _FIRST_DAMPING, _LEAST_DAMPING, _MOST_DAMPING = 1e-3, 1e-12, 1e8
 
@@ -33,6 +37,7 @@ class Groups(NamedTuple):
     covariates: EitherArray
     free: EitherArray
     infinite: EitherArray
+    records: EitherArray
 
 
 class Optimum(NamedTuple):
@@ -48,13 +53,15 @@ class Optimum(NamedTuple):
     done: EitherArray
 
 
-def batch_size(problem: Problem) -> int:
+def batch_size(problem: Problem, cases: int = 0) -> int:
     """Groups per batch: what fits a CPU's cache, or keeps a GPU busy."""
     if problem.is_costly:
         return 1
-    work = len(problem.design.rows()) * problem.design.lead.responses * problem.layout.size
-    work *= problem.slots
-    return int(np.clip(2 ** max(0, int(np.log2(2**16 / work))), 4, 64)) * (1 if on_cpu() else 64)
+    work = len(problem.design.rows()) * problem.design.responses * problem.layout.size
+    work *= problem.slots * max(cases, 1)
+    room = 2**16 if on_cpu() else 2**22
+    least, most = (4, 64) if on_cpu() else (256, 4096)
+    return int(np.clip(2 ** int(np.log2(room / work + 1)), 1 if cases else least, most))
 
 
 def maximise(problem: Problem, groups: Groups, start: np.ndarray, batch: int) -> Optimum:
@@ -106,6 +113,61 @@ def quadratic(table: Array, slopes: Array, counts: Array) -> tuple[Array, Array,
     return contract(terms, jnp.ones_like(terms)), contract(ratio[:, None], slopes), information
 
 
+def expansion(
+    problem: Problem, vector: Array, groups: Groups, seen: list, scale: Scale
+) -> tuple[Array, ...]:
+    """`quadratic` for a batch's counts and records together. ``seen`` has the group first."""
+    parts = []
+    if not all(problem.recorded):
+        evaluate = jax.vmap(partial(cells, problem, scale=scale), -1, -1)
+        parts.append(quadratic(*evaluate(vector, groups), groups.counts))
+    if any(problem.recorded):
+        one = partial(recorded_quadratic, problem, scale=scale)
+        parts.append(jax.vmap(one, (-1, 0), -1)(vector, seen))
+    return tuple(reduce(add, own) for own in zip(*parts, strict=True))
+
+
+def recorded_quadratic(
+    problem: Problem, vector: Array, seen: list[Seen], scale: Scale
+) -> tuple[Array, Array, Array]:
+    """One group's, with the information of each trial given the earlier ones."""
+
+    def predict(vector: Array) -> list[Predicted]:
+        return problem.predicted(problem.layout.natural(vector, scale), seen)
+
+    def along(direction: Array) -> tuple:
+        return jax.jvp(predict, (vector,), (direction,))
+
+    found = jax.vmap(along, out_axes=(None, 0))(jnp.eye(len(vector), dtype=vector.dtype))
+    loglik = score = information = jnp.zeros((), vector.dtype)
+    for predicted, slopes, data in zip(*found, seen, strict=True):
+        loglik += log_probs(predicted, data).sum()
+        for slope, pull, weight in _derivatives(predicted, slopes, data):
+            # Where every case has the same prediction, the cases are added up first.
+            pull, weight = (
+                x.sum(-1, keepdims=True) if slope.shape[-1] == 1 else x for x in (pull, weight)
+            )
+            slope = slope.reshape(len(vector), -1)
+            score += slope @ pull.ravel()
+            information += (slope * weight.reshape(1, -1)) @ slope.T
+    return loglik, score, information
+
+
+def _derivatives(predicted: Predicted, slopes: Predicted, seen: Seen) -> Iterator[tuple]:
+    """For each part of a prediction: its slopes, and the score and information for that part."""
+    if predicted.table is not None:
+        least = jnp.maximum(predicted.table, jnp.where(seen.chosen, TINY, _UNSEEN))
+        pull = jnp.where(predicted.table > TINY, seen.chosen / least, 0)
+        yield slopes.table, pull, seen.chosen.any(0, keepdims=True) / least
+    if predicted.location is not None:
+        z, weight = (
+            (seen.value - predicted.location) / predicted.scale,
+            seen.measured / predicted.scale,
+        )
+        yield slopes.location, weight * z, weight / predicted.scale
+        yield slopes.scale, weight * (z**2 - 1), 2 * weight / predicted.scale
+
+
 @jax.jit
 def _climb(
     problem: Problem, groups: Groups, start: Array, damping: Array, done: Array,
@@ -126,11 +188,14 @@ def _climb_batch(problem: Problem, box: tuple[Array, Array], steps: int, batch: 
     groups, start, damping, done = batch
     low, high = (bound[:, None] for bound in box)
     identity = jnp.eye(len(start))[..., None]
-    evaluate = jax.vmap(partial(cells, problem, scale="working"), -1, -1)
+    see = partial(jax.vmap(problem.seen, -1), groups.records)
+    # A call's spare batches must not pay for a network's traits.
+    blank = partial(jax.tree.map, jnp.zeros_like, jax.eval_shape(see))
+    seen = jax.lax.cond(done.all(), blank, see) if any(problem.recorded) else []
 
     def step(state: tuple) -> tuple:
         best, trial, expected, count = state
-        loglik, score, information = quadratic(*evaluate(trial, groups), groups.counts)
+        loglik, score, information = expansion(problem, trial, groups, seen, "working")
         if problem.penalty is not None:
             precision, offset = problem.penalty.precision, trial - problem.penalty.centre[:, None]
             pull = precision @ offset

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import chdtri
 
-from jaxmem.core.supports import Criteria, Linked
+from jaxmem.core.supports import Criteria, Linked, Scale
 from jaxmem.inference.layout import Entry
 from jaxmem.inference.observed import Observed
 from jaxmem.inference.problem import Problem
@@ -24,7 +24,8 @@ def prepare(problem: Problem, observed: Observed) -> tuple[Groups, np.ndarray]:
     layout, counts = problem.layout, observed.counts
     start = layout.coordinates(problem.guess(counts), "working")
     free = layout.per_coordinate(problem.informed(counts)) | layout.shared
-    groups = Groups(counts, observed.covariates, free, np.zeros((len(counts), len(layout.names))))
+    finite = np.zeros((len(counts), len(layout.names)))
+    groups = Groups(counts, observed.covariates, free, finite, observed.records)
     for entry in layout.entries:
         # Giving an unused rating's probability to a neighbour can only raise the likelihood.
         _close(problem, entry, _unused(entry, problem.merged(counts)), groups, start)
@@ -53,7 +54,7 @@ def open_ends(
             own = trial._replace(free=trial.free & ~problem.layout.shared)
             tried = maximise(problem, own, start, batch)
             kept = tried.loglik > best.loglik[index] - 1e-6
-            for whole, new in zip((*groups[2:], *best), (*trial[2:], *tried), strict=True):
+            for whole, new in zip((*groups[2:4], *best), (*trial[2:4], *tried), strict=True):
                 whole[index[kept]] = new[kept]
             unused[kept], changed = closed[kept], changed or bool(kept.any())
     return changed
@@ -168,9 +169,12 @@ def _doubtful(problem: Problem, groups: Groups, best: Optimum) -> np.ndarray:
     cells = groups.counts.any(-1).sum(1) * (groups.counts.shape[2] - 1)
     freedom = np.maximum(cells - groups.free.sum(1), 0)
     limit = np.r_[0.01, chdtri(np.arange(1, freedom.max() + 1), 0.01)][freedom]
-    misfit = 2 * (saturated(groups.counts) - best.loglik) > limit
-    slow = best.steps > _SLOW_STEPS
-    return (stuck | misfit | slow | problem.model.multimodal) & groups.free.any(1)
+    misfit = (2 * (saturated(groups.counts) - best.loglik) > limit) & (not any(problem.recorded))
+    slow, always = (
+        best.steps > _SLOW_STEPS,
+        problem.model.multimodal or problem.loss != "likelihood",
+    )
+    return (stuck | misfit | slow | always) & groups.free.any(1)
 
 
 def _restarts(problem: Problem, start: np.ndarray, free: np.ndarray) -> np.ndarray:
@@ -186,6 +190,8 @@ def _restarts(problem: Problem, start: np.ndarray, free: np.ndarray) -> np.ndarr
         elif entry.is_term or (isinstance(entry.support, Linked) and entry.support.vector):
             own = moved[..., entry.coordinates]
             own += rng.normal(0, reach / 2 / problem.layout.width(entry), own.shape[1:])
+        elif not plausible and isinstance(entry.support, Scale | Linked):
+            moved[..., entry.start] += rng.normal(0, reach, restarts)
         elif plausible and not entry.support.vector:
             first, last = entry.support.to_link(np.array(plausible) / entry.unit)
             shares = rng.permutation(np.linspace(-reach, 1 + reach, restarts))
@@ -196,7 +202,7 @@ def _restarts(problem: Problem, start: np.ndarray, free: np.ndarray) -> np.ndarr
 
 
 def _unused(entry: Entry, counts: np.ndarray) -> np.ndarray:
-    given = counts[:, entry.rows].sum(1)
+    given = counts[:, entry.rows, : entry.length + 1].sum(1)
     return np.broadcast_to(given.sum(0), given.shape) == 0 if entry.shared else given == 0
 
 

@@ -15,10 +15,9 @@ def saturated(counts: np.ndarray) -> np.ndarray:
 
 
 def group_statistics(
-    counts: np.ndarray, loglik: np.ndarray, parameters: np.ndarray, shared: int
+    counts: np.ndarray, trials: np.ndarray, loglik: np.ndarray, parameters: np.ndarray, shared: int
 ) -> dict[str, np.ndarray]:
     """Columns with a row per group. ``parameters`` counts each group's own."""
-    trials = counts.sum((1, 2)).astype(np.int64)
     g2 = np.maximum(2 * (saturated(counts) - loglik), 0)
     # A shared parameter's penalty belongs to no single group.
     deviance = np.full_like(loglik, np.nan) if shared else -2 * loglik

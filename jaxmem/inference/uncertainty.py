@@ -75,16 +75,19 @@ def excess(
 ) -> np.ndarray:
     """What dependence adds to the covariance of ``Σ count × scores[..., P]``."""
     model = problem.layout.build(problem.model, natural, idle=True).broadcast(len(counts))
-    parts = [
-        dependence.excess(model.at(labels), table[:, rows], counts[:, rows], scores[:, rows])
-        for labels, dependence, rows in problem.dependences()
-    ]
+    parts, tasks = [], {rows.start: task for _, task, rows in problem.design.blocks()}
+    for labels, dependence, rows in problem.dependences():
+        task = tasks[rows.start]
+        own = (x[:, rows, : task.responses] for x in (table, counts, scores))
+        parts.append(dependence.excess(task.bind(model.at(labels)), *own))
     return np.asarray(np.sum(parts, axis=0))
 
 
 def in_batches(problem: Problem, function: Callable, *arguments: Any) -> Any:
     """``function(problem, *arguments)`` over every group, compiled for one size of batch."""
-    size, total = 1 if problem.is_costly else 2 * batch_size(problem), len(arguments[0])
+    cases = max((x.records.shape[1] for x in arguments if isinstance(x, Groups)), default=0)
+    size = batch_size(problem, cases) * (1 if cases or problem.is_costly else 2)
+    total = len(arguments[0])
     parts = [
         function(problem, *jax.tree.map(lambda x, own=part: filled(x[own], size), arguments))
         for part in slices(total, size)

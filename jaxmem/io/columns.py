@@ -52,8 +52,24 @@ def statuses(data: pd.DataFrame) -> tuple[np.ndarray, list[Hashable]]:
 
 
 def correct(data: pd.DataFrame) -> np.ndarray:
-    """Each forced choice as 1 (wrong) or 2 (right)."""
-    return words(data, "correct", _CORRECT)
+    """Each response as 1 (wrong) or 2 (right)."""
+    return binary(data, "correct")
+
+
+def binary(data: pd.DataFrame, name: str) -> np.ndarray:
+    """A column of 0 and 1, or of false and true, as 1 and 2."""
+    if column(data, name).dtype.kind == "f":
+        is_mean = ((data[name] > 0) & (data[name] < 1)).to_numpy()
+        refuse(data, name, is_mean, "must be 0 or 1, unless it is fitted with loss='squares'")
+    return words(data, name, _CORRECT)
+
+
+def numbers(data: pd.DataFrame, name: str) -> np.ndarray:
+    """Finite numbers, with NaN for an empty cell."""
+    series = column(data, name)
+    values = pd.to_numeric(series, errors="coerce").to_numpy(float, na_value=np.nan)
+    refuse(data, name, ~np.isfinite(values) & series.notna().to_numpy(), "must be a number")
+    return values
 
 
 def has_judgements(data: pd.DataFrame) -> bool:
@@ -73,7 +89,7 @@ def ratings(data: pd.DataFrame, scale: int | None) -> tuple[np.ndarray, int]:
         if scale not in (None, 2):
             raise ValueError(f"the task has {scale} ratings, but the data have no column 'rating'")
         return words(data, "response", _YES_NO), 2
-    values = _whole_numbers(data, "rating")
+    values = whole_numbers(data, "rating")
     top = scale or MAX_RATINGS
     refuse(data, "rating", values < 1, "is off the scale, which starts at 1")
     refuse(data, "rating", values > top, f"is off the scale 1 to {top}")
@@ -91,7 +107,7 @@ def ratings(data: pd.DataFrame, scale: int | None) -> tuple[np.ndarray, int]:
 
 def options(data: pd.DataFrame, name: str, scale: int) -> np.ndarray:
     """Responses that are numbered from 1."""
-    values = _whole_numbers(data, name)
+    values = whole_numbers(data, name)
     refuse(data, name, (values < 1) | (values > scale), f"is off the scale 1 to {scale}")
     return values
 
@@ -100,7 +116,7 @@ def counts(data: pd.DataFrame) -> np.ndarray | None:
     """Each row's count, or None where a row is a trial."""
     if "count" not in data:
         return None
-    values = _whole_numbers(data, "count")
+    values = whole_numbers(data, "count")
     refuse(data, "count", values < 0, "cannot be negative")
     return values
 
@@ -126,7 +142,7 @@ def refuse(data: pd.DataFrame, name: str, bad: np.ndarray, problem: str) -> None
         raise ValueError(f"{name} {problem}: found {shown} in {place}{more}")
 
 
-def _whole_numbers(data: pd.DataFrame, name: str) -> np.ndarray:
+def whole_numbers(data: pd.DataFrame, name: str) -> np.ndarray:
     series = column(data, name)
     if isinstance(series.dtype, np.dtype) and series.dtype.kind == "i":
         values = series.to_numpy()

@@ -13,10 +13,26 @@ from charset_normalizer import from_bytes
 
 from jaxmem.core.checks import listed
 from jaxmem.io import columns as checks
+from jaxmem.io.recalls import is_free_recall
 from jaxmem.tasks.rated import MAX_RATINGS
 
 MAX_BYTES = 2 * 10**9
-_STANDARD = ("subject", "status", "rating", "response", "count")
+_KEYS = (
+    "trial_type",
+    "serial_position",
+    "status",
+    "correct",
+    "b_recalled",
+    "latency",
+    "delay",
+    "recall",
+)
+_STANDARD = "subject", "status", "rating", "response", "count"
+_OF_RECALL = (
+    "list", "position", "item", "category", "output_position", "list_length", "seconds_per_item",
+    "correct", "latency", "delay", "c_recalled", "person_fan", "location_fan", "trial", "lag",
+    "interval", "paradigm", "ab_presentations", "ac_presentations", "input",
+)  # fmt: skip
 _HEADER_LINES = 50
 
 
@@ -49,9 +65,9 @@ def read(path: str | PathLike[str], *, columns: Mapping[str, str] | None = None)
 
 
 def _parse(text: StringIO, columns: dict[str, str]) -> pd.DataFrame:
-    keys = [columns.get(name, name) for name in ("status", "correct")]
+    keys = [columns.get(name, name) for name in _KEYS]
     skipped, separator, key = _find_header(text, keys)
-    columns = columns if key == keys[0] else {"correct": key} | columns
+    columns = {_KEYS[keys.index(key)]: key} | columns
     cells = pd.read_csv(
         text, sep=separator, header=None, dtype="category", na_filter=False,
         skip_blank_lines=False, skipinitialspace=True,
@@ -78,14 +94,20 @@ def _find_header(text: StringIO, keys: list[str]) -> tuple[int, str, str]:
     if first is None:
         raise ValueError("the file is empty: it has no rows")
     raise ValueError(
-        f"found no header with a column {keys[0]!r}, or {keys[1]!r} for forced choice; "
+        f"found no header with a column {keys[2]!r}, or {keys[3]!r} for forced choice or cued "
+        f"recall, or {keys[0]!r} for free recall; "
         f"the file begins {first[:120]!r}"
     )
 
 
 def _renamed(header: list[str], columns: dict[str, str]) -> list[str]:
     lowered = [name.lower() for name in header]
-    names = [low if low in _STANDARD else name for name, low in zip(header, lowered, strict=True)]
+    # A recognition file's further columns keep their names.
+    has_ratings = {columns.get(name, name).lower() for name in ("rating", "response")} & set(
+        lowered
+    )
+    known = _STANDARD if has_ratings else _STANDARD + _OF_RECALL
+    names = [low if low in known else name for name, low in zip(header, lowered, strict=True)]
     for standard, own in columns.items():
         if lowered.count(own.strip().lower()) != 1:
             raise ValueError(f"expected one column {own!r}; the file has {listed(header, 20)}")
@@ -111,9 +133,24 @@ def _whole(column: pd.Series) -> pd.Series:
     return column.astype(int) if column.dtype.kind == "f" and (column % 1 == 0).all() else column
 
 
+def _has_measures(table: pd.DataFrame) -> bool:
+    """Whether it holds more than right and wrong, so that only its task can check it."""
+    if "correct" in table:
+        right = table["correct"]
+        return "latency" in table or (right.dtype.kind == "f" and bool((right % 1 > 0).any()))
+    return bool({"b_recalled", "latency", "recall"} & set(table)) or (
+        "status" not in table and "delay" in table
+    )
+
+
 def _checked(table: pd.DataFrame, named_correct: bool) -> pd.DataFrame:
     checks.check_table(table)
-    if "status" not in table:
+    if is_free_recall(table) and not checks.has_judgements(table):
+        kinds = table.get("trial_type")
+        table = table if kinds is None else table.assign(trial_type=kinds.str.lower())
+    elif not checks.has_judgements(table) and _has_measures(table):
+        table = table.assign(status=table["status"].str.lower()) if "status" in table else table
+    elif "status" not in table:
         if checks.has_judgements(table) and not named_correct:
             raise ValueError(
                 "there is no column 'status'. Name it in columns=, or if these are forced choices "

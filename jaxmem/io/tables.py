@@ -20,9 +20,19 @@ def cell_table(
     design: Design, groups: Mapping[str, Any], values: Mapping[str, np.ndarray]
 ) -> pd.DataFrame:
     """A row for each cell of ``values[groups, rows, responses]``."""
-    rows, responses = np.indices((len(design.rows()), design.lead.responses)).reshape(2, -1)
-    described = {design.lead.response_column: responses + design.lead.first_response}
-    return long_table(design, groups, rows, described, values)
+    rows, responses = np.indices((len(design.rows()), design.responses)).reshape(2, -1)
+    if design.is_plain:
+        return long_table(design, groups, rows, design.lead.outcomes(responses + 1), values)
+    parts = []
+    for _, task, own in design.blocks():
+        cells = np.flatnonzero(
+            (rows >= own.start) & (rows < own.stop) & (responses < task.responses)
+        )
+        parts.append(pd.DataFrame(task.outcomes(responses[cells] + 1), cells))
+    outcomes = pd.concat(parts)
+    cells = outcomes.index.to_numpy()
+    values = {name: x.reshape(len(x), -1)[:, cells] for name, x in values.items()}
+    return long_table(design, groups, rows[cells], dict(outcomes.items()), values)
 
 
 def long_table(
@@ -36,7 +46,8 @@ def long_table(
     size = len(next(iter(values.values())))
     every = np.tile(rows, size)
     table = {name: np.repeat(np.asarray(column), len(rows)) for name, column in groups.items()}
-    table |= {name: _take([row[name] for row in design.rows()], every) for name in design.columns}
+    known = design.rows()
+    table |= {name: _take([row[name] for row in known], every) for name in design.columns}
     table |= {name: np.tile(column, size) for name, column in described.items()}
     table |= {name: column.reshape(-1) for name, column in values.items()}
     return pd.DataFrame(table, copy=False)

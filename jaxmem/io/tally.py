@@ -1,16 +1,18 @@
 """From a long table to an array of counts for each group."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import compress
 
 import numpy as np
 import pandas as pd
 
-from jaxmem.core import EvidenceModel, Model, Simulator
+from jaxmem.core import EvidenceModel, Model
 from jaxmem.core.checks import listed
 from jaxmem.io import columns
-from jaxmem.tasks import Recognition, Task
+from jaxmem.io.designs import design_of, response_columns, responses_of, rows_of
+from jaxmem.io.recalls import with_lengths
+from jaxmem.io.records import recorded
 from jaxmem.tasks.design import Design, Tasks
 
 MAX_CONDITIONS = 200
@@ -37,6 +39,37 @@ class Tally:
     counts: np.ndarray
     pooled: tuple[str, ...] = ()
     cases: Cases | None = None
+    records: np.ndarray | None = None
+    """``[groups, cases, rows, fields]``, as in `jaxmem.tasks.records`."""
+    notes: tuple[str, ...] = ()
+
+    @property
+    def trials(self) -> np.ndarray:
+        """The number of each group's that are scored."""
+        parts = (
+            task.counted(self.records[:, :, rows])
+            if task.fields and self.records is not None
+            else self.counts[:, rows]
+            for _, task, rows in self.design.blocks()
+        )
+        return np.sum([part.sum((1, 2)) for part in parts], axis=0).astype(np.int64)
+
+    @property
+    def totals(self) -> dict[str, float]:
+        """The sum of the measures, which the counts leave out; nothing if there are none."""
+        if self.records is None or self.records.shape[-1] < 2:
+            return {}
+        return {"measure": float(np.nansum(self.records[..., 1]))}
+
+    def means(self) -> dict[str, np.ndarray]:
+        """Each measure's mean ``[groups, rows, responses]``, in the cells of right responses."""
+        found: dict[str, np.ndarray] = {}
+        for _, task, rows in self.design.blocks():
+            if task.measure and self.records is not None:
+                values = np.ma.masked_invalid(self.records[:, :, rows, 1])
+                mean = found.setdefault(task.measure, np.full(self.counts.shape, np.nan))
+                mean[:, rows, task.responses - 1] = values.mean(1).filled(np.nan)
+        return found
 
     @property
     def observed(self) -> np.ndarray:
@@ -64,53 +97,38 @@ def tally(
     ``conditions`` are further columns of the design. ``predictors`` are kept in ``cases``.
     """
     columns.check_table(data)
-    design = None if task is None else Design.of(task, _key_column(data, task))
-    if design and design.lead.response_column == "correct":
-        response, responses, scale = "correct", columns.correct(data), 2
-    elif design and design.lead.is_sequence:
-        response, scale = design.lead.response_column, design.lead.responses
-        responses = columns.options(data, response, scale)
-    else:
-        if "correct" in data and "status" not in data and not columns.has_judgements(data):
-            raise ValueError(
-                "the data have no column 'status'. Forced choices go to jm.analysis.forced_choice, "
-                "or are fitted with task=jm.tasks.ForcedChoice(...)"
-            )
-        responses, scale = columns.ratings(data, design.lead.responses if design else _scale(model))
-        response = columns.response_name(data)
-    design = design or Design.of(Recognition(ratings=scale))
-    further = {name: columns.labels(data, name)[1] for name in conditions}
-    further = {name: found for name, found in further.items() if name not in design.columns}
-    if np.prod([len(found) for found in further.values()], dtype=float) > MAX_CONDITIONS:
-        raise ValueError(f"{listed(further)} would make more than {MAX_CONDITIONS} conditions")
-    design = design.crossed(further)
+    data = with_lengths(data)
+    given = design_of(data, model, task)
+    design = with_conditions(given, data, conditions)
     group, groups = grouped(data, by)
-    shape = (len(groups), len(design.rows()), scale)
+    shape = (len(groups), len(design.rows()), scale := design.responses)
     if np.prod(shape, dtype=float) > MAX_CELLS:
         raise ValueError(f"{shape[0]:,} groups need more than the limit of {MAX_CELLS:.0e} cells")
-    cell = (group * shape[1] + _rows(data, design)) * scale + (responses - 1)
+    records, notes = None, tuple[str, ...]()
+    if design.is_plain:
+        responses, rows = responses_of(data, design.lead), rows_of(data, design)
+    else:
+        data, group, rows, responses, records, notes = recorded(data, design, group, by)
+    cell = (group * shape[1] + rows) * scale + (responses - 1)
     entries = np.bincount(cell, minlength=np.prod(shape))
     weights = columns.counts(data)
     counts = entries if weights is None else np.bincount(cell, weights, len(entries))
-    named = {*by, *design.columns, *(predictors or ()), response, "count"}
-    if weights is None and not design.lead.is_sequence:
+    named = {*by, *design.columns, *(predictors or ()), *response_columns(design), "count"}
+    if weights is None and design.is_plain and not design.lead.is_sequence:
         _refuse_misnamed_counts(data, named, cell, scale)
-    for name in pool:
-        columns.column(data, name)
-    pooled = [] if entries.max() == 1 else _splitting(data, cell, named)
-    if by:
-        unasked = [name for name in pooled if name not in (*pool, "subject")]
-        _refuse_merging(data, unasked, by, group)
-    cases = None if predictors is None else _cases(data, predictors, cell, weights, shape)
-    result = Tally(design, groups, counts.reshape(shape).astype(float), tuple(pooled), cases)
+    pooled = pooled_columns(data, cell, named, by, pool, group) if entries.max() > 1 or pool else []
+    cases = None if predictors is None else cases_of(data, predictors, cell, weights, shape)
+    counts = counts.reshape(shape).astype(float)
+    result = Tally(design, groups, counts, tuple(pooled), cases, records, notes)
     if design.lead.is_sequence:
         _refuse_broken_sequences(result)
+    further = [name for name in design.columns if name not in given.columns]
     if further and isinstance(model, EvidenceModel):
-        _refuse_lists_of_lures(result, list(further))
+        _refuse_lists_of_lures(result, further)
     return result
 
 
-def _cases(
+def cases_of(
     data: pd.DataFrame, predictors: Sequence[str], cell: np.ndarray, weights: np.ndarray | None,
     shape: tuple[int, ...],
 ) -> Cases:  # fmt: skip
@@ -143,29 +161,13 @@ def _refuse_broken_sequences(tally: Tally) -> None:
             )
 
 
-def _key_column(data: pd.DataFrame, task: Tasks) -> str:
-    """The column whose values key ``{value: task}``."""
-    if not isinstance(task, Mapping) or not all(isinstance(t, Task) for t in task.values()):
-        return "task"
-    standard = ("subject", "status", "rating", "correct", "count", "list", "trial", "response")
-    matches = [n for n in data if n not in standard and set(data[n].unique()) == set(task)]
-    if "task" not in data and len(matches) != 1:
-        raise ValueError(
-            f"cannot tell which column holds the tasks' keys {listed(task)}; "
-            "name it with task={column: {value: task}}"
-        )
-    return "task" if "task" in data else matches[0]
-
-
-def _scale(model: Model) -> int | None:
-    """The number of ratings that a model given without a task implies, if any."""
-    if isinstance(model, EvidenceModel | Simulator):
-        raise ValueError(
-            f"{type(model).__name__} needs a task, since its predictions depend on the list: "
-            "pass task=jm.tasks.Recognition(list_length=..., ratings=...)"
-        )
-    given = (getattr(model, n) is not None for n, s in model.specs().items() if s.support.vector)
-    return model.example_task().responses if any(given) else None
+def with_conditions(design: Design, data: pd.DataFrame, conditions: Iterable[str]) -> Design:
+    """The design, repeated at each level of the columns that it lacks."""
+    known = design.columns
+    further = {name: columns.labels(data, name)[1] for name in conditions if name not in known}
+    if np.prod([len(found) for found in further.values()], dtype=float) > MAX_CONDITIONS:
+        raise ValueError(f"{listed(further)} would make more than {MAX_CONDITIONS} conditions")
+    return design.crossed(further)
 
 
 def grouped(data: pd.DataFrame, by: Sequence[str]) -> tuple[np.ndarray, pd.DataFrame]:
@@ -177,28 +179,6 @@ def grouped(data: pd.DataFrame, by: Sequence[str]) -> tuple[np.ndarray, pd.DataF
         columns.refuse(data, name, code < 0, "must not be empty")
     group, first = columns.combine(codes)
     return group, data[list(dict.fromkeys(by))].iloc[first].reset_index(drop=True)
-
-
-def _rows(data: pd.DataFrame, design: Design) -> np.ndarray:
-    """The design's row for each row of the data."""
-    if not design.columns:
-        return np.zeros(len(data), np.intp)
-    coded = [
-        columns.statuses(data) if name == "status" else columns.labels(data, name)
-        for name in design.columns
-    ]
-    joint, first = columns.combine([codes for codes, _ in coded])
-    known = {tuple(row.values()): index for index, row in enumerate(design.rows())}
-    rows = np.zeros(len(first), np.intp)
-    for code in np.flatnonzero(first < len(data)):
-        values = tuple(found[codes[first[code]]] for codes, found in coded)
-        if values not in known:
-            raise ValueError(
-                f"the data have trials with {listed(design.columns)} = {listed(values)}, "
-                f"but the task has only {listed(known)}"
-            )
-        rows[code] = known[values]
-    return rows[joint]
 
 
 def _refuse_misnamed_counts(
@@ -233,6 +213,21 @@ def _refuse_lists_of_lures(tally: Tally, conditions: list[str]) -> None:
                 "so its levels are not separate lists. Describe the items mixed in one list with "
                 f"Recognition(classes={{...}}, column={conditions[0]!r})"
             )
+
+
+def pooled_columns(
+    data: pd.DataFrame, cell: np.ndarray, named: set[str], by: Sequence[str], pool: Sequence[str],
+    group: np.ndarray,
+) -> list[str]:  # fmt: skip
+    """The columns whose levels are added together, once that is known to be safe."""
+    for name in pool:
+        columns.column(data, name)
+    pooled = _splitting(data, cell, named)
+    if by:
+        _refuse_merging(
+            data, [name for name in pooled if name not in (*pool, "subject")], by, group
+        )
+    return pooled
 
 
 def _splitting(data: pd.DataFrame, cell: np.ndarray, named: set[str]) -> list[str]:

@@ -43,6 +43,12 @@ def from_spectrum(product: Array, features: int, truncated: bool) -> Array:
     return jnp.fft.irfft(product, _period(features, truncated))[..., first : first + features]
 
 
+def inner(first: Array, second: Array) -> Array:
+    """The real part of ``first @ second.T``, at half the cost of the whole product."""
+    left, right = jnp.hstack([first.real, -first.imag]), jnp.hstack([second.real, second.imag])
+    return jnp.matmul(left, right.T, precision="highest")
+
+
 def _period(features: int, truncated: bool) -> int:
     if truncated and not features % 2:
         raise ValueError(f"truncating needs vectors of odd length, got {features}")

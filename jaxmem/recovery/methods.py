@@ -10,7 +10,7 @@ from scipy.special import ndtri, stdtrit
 from jaxmem.inference.effects import group_effects
 from jaxmem.inference.estimates import CONVERGED, FAILED, Estimates, estimate_each
 from jaxmem.inference.hierarchy import Hierarchy
-from jaxmem.inference.observed import Observed
+from jaxmem.inference.observed import Drawn, Observed
 from jaxmem.inference.priors import Priors
 from jaxmem.inference.problem import Problem
 from jaxmem.inference.schedule import Schedule
@@ -37,12 +37,12 @@ class Found(NamedTuple):
 
 
 def by_fitting(
-    problem: Problem, observed: Observed, counts: np.ndarray, truth: Truth, interval: float,
+    problem: Problem, observed: Observed, drawn: Drawn, truth: Truth, interval: float,
     batch_size: int | None, advance: Callable[[int], None],
 ) -> list[Found]:  # fmt: skip
-    """Wald intervals for ``counts[replicates, subjects, slots, responses]``."""
-    layout, level = problem.layout, 0.5 + interval / 2
-    found = estimate_each(problem, observed, counts, batch_size, advance)
+    """Estimates with Wald intervals."""
+    layout, level, counts = problem.layout, 0.5 + interval / 2, drawn.counts
+    found = estimate_each(problem, observed, drawn, batch_size, advance)
     margins = np.stack([found.values, ndtri(level) * found.errors])
     ends = [entry.support.interval(*part) for entry, part in layout.split(margins)]
     values = np.stack([found.values, *np.concatenate(ends, axis=-1)])
@@ -74,7 +74,7 @@ def by_fitting(
 
 
 def by_sampling(
-    problem: Problem, observed: Observed, counts: np.ndarray, truth: Truth, interval: float,
+    problem: Problem, observed: Observed, data: Drawn, truth: Truth, interval: float,
     priors: Priors, schedule: Schedule, seed: int, advance: Callable[[int], None],
 ) -> list[Found]:  # fmt: skip
     """Posterior medians, central intervals, and the share of the draws below the truth."""
@@ -85,9 +85,10 @@ def by_sampling(
     # Subjects are numbered from 0, so the last number's stream is not a simulation's.
     key = jax.random.fold_in(seeded_key(seed), 2**32 - 1)
     labels = np.array(layout.names)[own].tolist()
-    for number, table in enumerate(counts):
+    for number, replicate in enumerate(data.each(observed)):
+        table = replicate.counts
         with device_for(problem, observed):
-            hierarchy = Hierarchy.of(problem, observed._replace(counts=table), priors)
+            hierarchy = Hierarchy.of(problem, replicate, priors)
             draws = run_chains(hierarchy, schedule, jax.random.fold_in(key, number), unreported)
         group = group_level(layout, priors, draws.point)
         trues = trues or (truth(labels, len(table)), truth(list(group), 0))
@@ -110,7 +111,7 @@ def by_sampling(
     subjects, groups, outcomes = zip(*results, strict=True)
     once = np.c_[list(outcomes)]
     return [
-        Found(labels, np.stack(subjects, 1), once.repeat(counts.shape[1], 1)),
+        Found(labels, np.stack(subjects, 1), once.repeat(data.counts.shape[1], 1)),
         Found(list(group), np.stack(groups, 1), once),
     ]
 

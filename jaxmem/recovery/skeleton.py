@@ -13,6 +13,7 @@ from jaxmem.inference.problem import Problem
 from jaxmem.inference.roles import Roles
 from jaxmem.io.tables import rows_table
 from jaxmem.recovery.truths import generator
+from jaxmem.simulation import simulate
 from jaxmem.tasks.design import Design
 
 
@@ -44,20 +45,39 @@ def posed_for(
             )
     if not roles.formulas and not len(covariates.columns):
         problem = Problem.of(roles, design, None, progress)
-        trials = np.outer(np.bincount(design.trials()[0]), np.arange(design.lead.responses) == 0)
-        return problem, Observed.plain(
-            np.broadcast_to(trials, (len(covariates), *trials.shape)), problem.layout.size
-        )
+        counts, records = (np.broadcast_to(x, (len(covariates), *x.shape)) for x in _first(design))
+        return problem, Observed.plain(counts, problem.layout.size, records)
     item = next((formula.item for formula in roles.formulas.values() if formula.item), None)
     posed = pose(
         roles,
-        _skeleton(design, covariates, item, generator(seed, 2)),
+        _skeleton(design, covariates, item, generator(seed, 2))
+        if design.is_plain
+        else _example(design, covariates, roles),
         design,
         ["subject"],
         (),
         progress,
     )
     return posed.problem, posed.observed
+
+
+def _first(design: Design) -> tuple[np.ndarray, np.ndarray]:
+    """One subject's counts and records, with every response the first."""
+    sizes, records = np.bincount(design.trials()[0]), np.zeros((0, 0, 0))
+    if design.fields:
+        records = np.zeros(design.record_shape)
+        for _, task, rows in design.blocks():
+            records[:, rows, 0] = (np.arange(len(records))[:, None] < sizes[rows]) * bool(
+                task.fields
+            )
+    return np.outer(sizes, np.arange(design.responses) == 0), records
+
+
+def _example(design: Design, covariates: pd.DataFrame, roles: Roles) -> pd.DataFrame:
+    """Any valid table, where one cannot be written down without a model."""
+    model = roles.model.with_values({name: x.values[0] for name, x in roles.model.varied().items()})
+    table = simulate(model, design, subjects=len(covariates), progress=False)
+    return table.join(covariates.set_axis(covariates.index + 1), on="subject")
 
 
 def _skeleton(
@@ -80,7 +100,7 @@ def _skeleton(
     ]
     table = pd.concat(parts, axis=1)
     table["subject"], table["count"] = subject + 1, np.tile(counts, len(covariates))
-    table[lead.response_column] = lead.first_response
+    table = table.assign(**lead.outcomes(np.ones(len(table), int)))
     if item:
         table[item] = rng.permuted(
             np.tile(np.arange(len(rows)) + 1, (len(covariates), 1)), axis=1

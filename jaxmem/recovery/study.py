@@ -6,18 +6,17 @@ from functools import partial
 from typing import Literal
 
 import equinox as eqx
-import numpy as np
 import pandas as pd
 
 from jaxmem.core import Model, Prior
 from jaxmem.core.checks import one_of, whole_number
 from jaxmem.core.parameter import as_value, show
 from jaxmem.inference.fitting import refuse_items
-from jaxmem.inference.observed import Observed
+from jaxmem.inference.observed import Drawn, Observed
 from jaxmem.inference.penalty import penalised
 from jaxmem.inference.priors import Priors
 from jaxmem.inference.problem import Problem
-from jaxmem.inference.replication import replicated
+from jaxmem.inference.replication import like_records, replicated
 from jaxmem.inference.roles import Fixed, Names, Roles, Vary
 from jaxmem.inference.schedule import Schedule
 from jaxmem.io.tables import check_rows
@@ -143,24 +142,24 @@ def recover(
         truths = from_prior(source, given, Priors.of(source, *own_priors), replicates, seed)
     else:
         truths = from_ranges(source, replicates, subjects, seed)
-    counts = _simulated(
+    drawn = _simulated(
         problem, observed, truths, source if fit_model is None else None, seed, batch_size, progress
     )
     if not names(by):
-        counts, observed = counts.sum(1, keepdims=True), observed.take(slice(1))
+        drawn, observed = drawn.pooled(), observed.take(slice(1))
     true = partial(matched, truths, source.layout, replicates, _rescaled(source, problem))
 
-    with progress_bar("Recovering", replicates * counts.shape[1], progress) as advance:
+    with progress_bar("Recovering", replicates * len(observed.counts), progress) as advance:
         if method == "fit":
             # Replicates of one group share nothing, so they can all go in one batch.
-            if counts.shape[1] == 1 and not roles.formulas and not priors:
+            if len(observed.counts) == 1 and not roles.formulas and not priors:
                 problem = posed(replace(roles, shared=frozenset()))[0]
             problem = penalised(problem, priors)
-            found = by_fitting(problem, observed, counts, true, interval, batch_size, advance)
+            found = by_fitting(problem, observed, drawn, true, interval, batch_size, advance)
         else:
             chosen = Priors.of(problem, priors, correlated)
             found = by_sampling(
-                problem, observed, counts, true, interval, chosen, schedule, seed, advance
+                problem, observed, drawn, true, interval, chosen, schedule, seed, advance
             )
     table = recovery_table(found, problem, observed)
     if fit_model is not None:
@@ -172,8 +171,8 @@ def recover(
 def _simulated(
     problem: Problem, observed: Observed, truths: Truths, source: Problem | None, seed: int,
     batch_size: int | None, progress: bool,
-) -> np.ndarray:  # fmt: skip
-    """``[replicates, subjects, slots, responses]``. ``source`` is None if it is another model."""
+) -> Drawn:  # fmt: skip
+    """Each replicate's data. ``source`` is None if it is another model."""
     if observed.covariates.shape[-1]:
         if source is None or truths.item_effects is None:
             raise ValueError(
@@ -181,12 +180,17 @@ def _simulated(
             )
         natural = truths.natural.reshape(-1, len(observed.counts), truths.natural.shape[-1])
         counts = replicated(source, observed, natural, generator(seed, 3), truths.item_effects)
-        return counts.astype(float)
+        return Drawn.of(counts.astype(float))
     total = len(truths.natural)
+    if not problem.design.is_plain:
+        replicates = total // len(observed.counts)
+        return like_records(
+            problem.design, truths.people, observed, replicates, seed, batch_size, progress
+        )
     counts = run(problem.design, truths.people, total, seed, True, batch_size, progress)
     # A subject lacks the other levels of a between-subject column.
     tested = observed.counts.any(-1, keepdims=True).astype(float)
-    return counts.reshape(-1, *observed.counts.shape) * tested
+    return Drawn.of(counts.reshape(-1, *observed.counts.shape) * tested)
 
 
 def _refuse_conflicts(model: Model, roles: Roles) -> None:

@@ -35,7 +35,7 @@ def from_ranges(problem: Problem, replicates: int, subjects: int, seed: int) -> 
     layout, total = problem.layout, replicates * subjects
     specs = {name: problem.model.spec(name) for name in layout.free}
     sds = {name: spec.prior.spread / 2 for name, spec in specs.items() if not spec.plausible}
-    drawn = Population(sd=sds).draw(problem.model, problem.design.lead, total, seed)
+    drawn = Population(sd=sds).draw(problem.model, problem.design, total, seed)
     natural = layout.gather(values_of(drawn), total)
     shares = dict(layout.split(generator(seed, 0).random(natural.shape)))
     for entry, values in layout.split(natural):
@@ -55,9 +55,9 @@ def from_population(
     if sds is None:
         own = (entry.name for entry in layout.entries if not entry.shared)
         sds = {name: problem.model.spec(name).prior.spread / 2 for name in own}
-    lead, total = problem.design.lead, replicates * subjects
-    centre = lead.bind(population.centre(problem.model))
-    drawn = replace(population, sd=sds).draw(problem.model, lead, total, seed)
+    design, total = problem.design, replicates * subjects
+    centre = design.bind(population.centre(problem.model))
+    drawn = replace(population, sd=sds).draw(problem.model, design, total, seed)
     people = _assigned(drawn, covariates)
     group: dict[str, Any] = {
         f"{label}_median": value for label, value in named_values(centre).items()
@@ -76,9 +76,9 @@ def from_population(
             # The truth varies by a column that the formula leaves out, so no weight is true.
             natural[:, layout.per_value([entry.name == name for entry in layout.entries])] = np.nan
             continue
-        design = np.array(regression.terms.loadings) * observed.between[:, None, effects[:, 0]]
+        terms = np.array(regression.terms.loadings) * observed.between[:, None, effects[:, 0]]
         weights = regression.weights(getattr(typical, name), subjects)
-        flat = design.reshape(-1, len(effects)), weights.reshape(-1, effects.shape[1])
+        flat = terms.reshape(-1, len(effects)), weights.reshape(-1, effects.shape[1])
         found = np.linalg.lstsq(*flat)[0]
         group |= zip(effect_names(layout, name), found.ravel().round(12), strict=True)
     group = {label: np.full(replicates, value) for label, value in group.items()}

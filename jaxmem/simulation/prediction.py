@@ -1,8 +1,10 @@
 """A model's response probabilities, as a table."""
 
 from operator import itemgetter
+from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 from jax import Array
@@ -11,10 +13,11 @@ from jaxmem.core import Model
 from jaxmem.io.tables import cell_table
 from jaxmem.runtime import verb
 from jaxmem.simulation.subjects import design_for, run
+from jaxmem.tasks import FreeRecall
 from jaxmem.tasks.coverage import NotLearnedError
 from jaxmem.tasks.design import Design, Tasks
 
-_LATTICE_TRIALS, _SIMULATED_TRIALS = 4_000_000, 500_000
+_LATTICE_TRIALS, _SIMULATED_TRIALS, _SIMULATED_LISTS = 4_000_000, 500_000, 100_000
 _LATTICE_TOLERANCE = 5e-4
 
 
@@ -36,16 +39,42 @@ def predict(model: Model, task: Tasks | None = None) -> pd.DataFrame:
         A row per response with its ``probability``. ``attrs["likelihood"]`` says how it was
         found: ``exact``, ``numerical``, ``learned`` if the model has an emulator for the task, or
         ``simulated``. That is for a task with no transform, and for a criterion that sits on a
-        value which noise-free evidence often takes.
+        value which noise-free evidence often takes. A right response has any mean ``latency``.
+        Free recall has each ``serial_position`` at each ``output_position``, with 0 once it stops.
     """
     design, model = design_for(model, task)
     shape = model.batch_shape()
     if not any(np.isnan(leaf).any() for leaf in jax.tree.leaves(model)):
         model.validate()
-    people = model.broadcast(shape[0] if shape else 1)
-    label = design.likelihood(model)
-    if label == "learned":
-        return _tabled(design, shape, *_learned(design, people))
+    table, means, label = expected_cells(design, model.broadcast(shape[0] if shape else 1))
+    ids = {"subject": np.arange(1, len(table) + 1)} if shape else {}
+    result = cell_table(design, ids, {"probability": table, **means})
+    result.attrs["likelihood"] = label
+    return result
+
+
+def expected_cells(design: Design, people: Model) -> tuple[np.ndarray, dict[str, np.ndarray], str]:
+    """Probabilities ``[subjects, rows, responses]``, each measure's means, and their label."""
+    if design.is_plain:
+        table, label = _table(design, people)
+        return table, {}, label
+    table = np.zeros((*people.batch_shape(), len(design.rows()), design.responses))
+    means: dict[str, np.ndarray] = {}
+    found = []
+    for labels, task, rows in design.blocks():
+        own = task.bind(people.at(labels))
+        table[:, rows, : task.responses], label = _table(Design.of(task), own)
+        found.append(label)
+        if task.measure:
+            mean = means.setdefault(task.measure, np.full(table.shape, np.nan))
+            mean[:, rows, task.responses - 1] = _measures(task, own)
+    return table, means, max(found, key=("exact", "numerical", "learned", "simulated").index)
+
+
+def _table(design: Design, people: Model) -> tuple[np.ndarray, str]:
+    label = design.likelihood(people)
+    if label == "learned" or not design.lead.has_table:
+        return _learned(design, people)
     table = np.array(_probabilities(design, people))
     for index in np.flatnonzero(design.is_stepped(people)):
         one, numerical = jax.tree.map(itemgetter(index), people), table[index]
@@ -53,7 +82,7 @@ def predict(model: Model, task: Tasks | None = None) -> pd.DataFrame:
         if (np.abs(rates - numerical) > 4 * error + _LATTICE_TOLERANCE).any():
             rates = np.where(rates > 0, rates, np.minimum(numerical, 1e-9))
             table[index], label = np.where(np.isnan(numerical), np.nan, rates), "simulated"
-    return _tabled(design, shape, table, label)
+    return table, label
 
 
 def _learned(design: Design, people: Model) -> tuple[np.ndarray, str]:
@@ -61,20 +90,21 @@ def _learned(design: Design, people: Model) -> tuple[np.ndarray, str]:
     try:
         table = np.array(_probabilities(design, people))
     except NotLearnedError:
-        table = np.full((*people.batch_shape(), len(design.rows()), design.lead.responses), np.nan)
+        table = np.full((*people.batch_shape(), len(design.rows()), design.responses), np.nan)
     known = ~np.any([np.isnan(x).reshape(len(x), -1).any(1) for x in jax.tree.leaves(people)], 0)
     (uncovered,) = np.nonzero(np.isnan(table).any((1, 2)) & known)
+    least = _SIMULATED_TRIALS
+    if isinstance(design.lead, FreeRecall):
+        design, least = Design.of(design.lead.with_lists(256, FreeRecall)), _SIMULATED_LISTS
     for index in uncovered:
         one = jax.tree.map(itemgetter(index), people)
-        table[index] = simulated_rates(design, one, _SIMULATED_TRIALS, 0)[0]
+        table[index] = simulated_rates(design, one, least, 0)[0]
     return table, "simulated" if len(uncovered) else "learned"
 
 
-def _tabled(design: Design, shape: tuple, table: np.ndarray, label: str) -> pd.DataFrame:
-    ids = {"subject": np.arange(1, len(table) + 1)} if shape else {}
-    result = cell_table(design, ids, {"probability": table})
-    result.attrs["likelihood"] = label
-    return result
+@jax.jit
+def _measures(task: Any, people: Model) -> Array:
+    return jnp.where(task.can_measure[None], jax.lax.map(task.mean_measure, people), jnp.nan)
 
 
 @jax.jit

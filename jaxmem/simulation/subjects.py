@@ -13,6 +13,8 @@ from jaxmem.core import Model, Simulator
 from jaxmem.core.checks import listed, whole_number
 from jaxmem.core.model import check_is_model
 from jaxmem.core.naming import named_values
+from jaxmem.core.recalling import MAX_STEPS, SearchModel
+from jaxmem.io.records import record_table
 from jaxmem.io.tables import cell_table, check_rows, long_table
 from jaxmem.ops.draws import WIDE_VECTORS
 from jaxmem.runtime import (
@@ -88,7 +90,7 @@ def simulate(
         raise ValueError(f"the model holds values for {held[0]} subjects, not {subjects}")
     rows, described = design.trials()
     if counts:
-        check_rows(subjects * len(design.rows()) * design.lead.responses, "Use fewer subjects")
+        check_rows(subjects * len(design.rows()) * design.responses, "Use fewer subjects")
     else:
         check_rows(subjects * len(rows), "Use counts=True or fewer subjects")
     seed = checked_seed(seed)
@@ -97,11 +99,16 @@ def simulate(
     ids = {"subject": np.arange(1, subjects + 1)}
     if counts:
         table = cell_table(design, ids, {"count": values})
+    elif design.is_plain:
+        lead = design.lead
+        plain = lead.first_response == 1
+        outcomes = {lead.response_column: values} if plain else lead.outcomes(values)
+        table = long_table(design, ids, rows, described, outcomes)
     else:
-        values += design.lead.first_response - 1
-        table = long_table(design, ids, rows, described, {design.lead.response_column: values})
-    for name, truth in named_values(people).items() if population else ():
-        table[f"true_{name}"] = np.repeat(truth, len(table) // subjects)
+        table = record_table(design, values)
+    used = people.with_values(dict.fromkeys(design.ignores(people)))
+    for name, truth in named_values(used).items() if population else ():
+        table[f"true_{name}"] = truth[table["subject"].to_numpy() - 1]
     return table
 
 
@@ -132,7 +139,7 @@ def run(
     batch_size: int | None = None,
     progress: bool = False,
 ) -> np.ndarray:
-    """Each subject's responses in a flat vector, or table of counts."""
+    """`Design.simulate` for each subject."""
     trials = len(design.trials()[0])
     if batch_size is None:
         most, room = (
@@ -142,8 +149,9 @@ def run(
     batch = whole_number("batch_size", batch_size, 1, 2**24)
     size = batch * max(1, _CPU_CALL // (batch * trials))
     people, key = model.broadcast(subjects), seeded_key(seed)
-    cells = (len(design.rows()), design.lead.responses)
-    out = np.empty((subjects, *(cells if counts else (trials,))), np.int64)
+    cells, whole = (len(design.rows()), design.responses), counts or design.is_plain
+    shape = cells if counts else (trials,) if whole else design.record_shape
+    out = np.empty((subjects, *shape), np.int64 if whole else np.float32)
 
     def fill(part: slice) -> int:
         values = jax.tree.map(lambda leaf: filled(leaf[part], size), people)
@@ -152,6 +160,17 @@ def run(
         out[part] = np.asarray(drawn)[:needed]
         if isinstance(model, Simulator):
             _check_scale(model, out[part], trials, cells[1], counts)
+        elif isinstance(model, SearchModel):
+            given = (
+                out[part].sum()
+                if counts
+                else np.count_nonzero(out[part, ..., 0] if not whole else out[part])
+            )
+            if given != needed * trials:
+                raise ValueError(
+                    f"a search by {type(model).__name__} reached the bound of {MAX_STEPS:,} steps; "
+                    "lower its stopping criterion, or shorten the delay"
+                )
         return needed
 
     # A job too small to repay a thread stays whole.
@@ -181,8 +200,10 @@ def _chunk(
 ) -> Array:  # fmt: skip
     """Simulate only the batches that are needed, so that a small job reuses the same code."""
 
+    dtype = jnp.int32 if counts or design.is_plain else jnp.float32
+
     def one(model: Model, number: Array) -> Array:
-        return design.simulate(model, jax.random.fold_in(key, number), counts).astype(jnp.int32)
+        return design.simulate(model, jax.random.fold_in(key, number), counts).astype(dtype)
 
     def add(index: Array, out: Array) -> Array:
         start = index * batch
@@ -190,5 +211,5 @@ def _chunk(
         drawn = jax.vmap(one)(models, first + start + jnp.arange(batch))
         return jax.lax.dynamic_update_slice_in_dim(out, drawn, start, 0)
 
-    empty = jnp.zeros((*people.batch_shape(), *shape), jnp.int32)
+    empty = jnp.zeros((*people.batch_shape(), *shape), dtype)
     return jax.lax.fori_loop(0, -(-needed // batch), add, empty)

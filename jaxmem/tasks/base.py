@@ -19,10 +19,14 @@ from jaxmem.core.pytree import Pytree
 from jaxmem.tasks.building import PLAIN, Builder
 from jaxmem.tasks.coverage import NotLearnedError, covering
 from jaxmem.tasks.networks import Network
+from jaxmem.tasks.records import Predicted, Seen, log_probs, one_hot, ranks
 
 
 class Likelihood(Protocol):
-    """A pytree that gives a task's response probabilities: the task, or a faster stand-in."""
+    """A pytree that gives a task's response probabilities: the task, or a faster stand-in.
+
+    For a task with records, it has `Task.seen` and `Task.predicted` in place of ``given``.
+    """
 
     def given(self, model: Model, counts: Array | None = None) -> Array:
         """Probabilities ``[rows, responses]``. In a sequence each is given the earlier counts."""
@@ -34,7 +38,8 @@ class Likelihood(Protocol):
 class Task(Pytree):
     """A design whose trials fall into a few kinds, each with one of K responses.
 
-    A table of counts has a row for each kind of trial and a column for each response.
+    A table of counts has a row for each kind of trial and a column for each response. Where that
+    loses something, the likelihood reads `records` instead; see `jaxmem.tasks.records`.
     """
 
     response_column: ClassVar[str]
@@ -43,6 +48,34 @@ class Task(Pytree):
 
     is_sequence: ClassVar[bool] = False
     """Whether each row is one trial, whose response may depend on the earlier ones."""
+
+    is_recall: ClassVar[bool] = False
+
+    has_table: ClassVar[bool] = True
+    """Whether a model can have `probabilities`, short of simulating it."""
+
+    case_column: ClassVar[str] = ""
+    """The column that names each case of the records, if its trials depend on each other."""
+
+    @property
+    def fields(self) -> int:
+        """The numbers in the record of a trial; 0 if counts say everything."""
+        return 0
+
+    @property
+    def measure(self) -> str | None:
+        """The column of a continuous response, which is a record's second field."""
+        return None
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """That of one subject's responses."""
+        return (*self.trials()[0].shape, *[self.fields] * (self.fields > 1))
+
+    @property
+    def cases(self) -> int:
+        """The most trials that a subject has in one row."""
+        return int(np.bincount(self.trials()[0].ravel()).max())
 
     @property
     @abstractmethod
@@ -68,6 +101,52 @@ class Task(Pytree):
     def table(self, bound: Any) -> Array:
         """`probabilities` for a bound model whose likelihood the task can work out."""
         raise NotLearnedError(bound)
+
+    def mean_measure(self, model: Model) -> Array:
+        """The mean of the `measure` in each row."""
+        raise TypeError(f"{type(self).__name__} has no measure")
+
+    def outcomes(self, responses: np.ndarray) -> dict[str, np.ndarray]:
+        """The columns of a table, for responses that are numbered from 1."""
+        return {self.response_column: responses + (self.first_response - 1)}
+
+    def averaged(self) -> Task:
+        """The task whose rows have the means that a fit by least squares compares."""
+        return self
+
+    def trainee(self) -> Task:
+        """The task for which a network is trained, if one can serve several."""
+        return self
+
+    def records(self, responses: ArrayLike) -> Array:
+        """``[cases, rows, fields]`` from what `simulate` gives."""
+        rows = self.trials()[0].ravel()
+        flat = jnp.pad(jnp.asarray(responses).reshape(len(rows), -1), ((0, 1), (0, 0)))
+        index = np.full((self.cases, len(self.rows())), len(rows))
+        index[ranks(rows), rows] = np.arange(len(rows))
+        return flat[index]
+
+    def from_records(self, records: np.ndarray) -> np.ndarray:
+        """The inverse of `records`, with any leading axes."""
+        rows = self.trials()[0]
+        found = records[..., ranks(rows.ravel()).reshape(rows.shape), rows, : max(self.fields, 1)]
+        return found if self.fields > 1 else found[..., 0].astype(np.int32)
+
+    def counted(self, records: np.ndarray) -> np.ndarray:
+        """Which trials of ``records[..., cases, rows, fields]`` have a term in the likelihood."""
+        return records[..., 0] > 0
+
+    def seen(self, records: Array) -> Seen:
+        return Seen(one_hot(records[..., 0], self.responses))
+
+    def predicted(self, model: Model, seen: Seen) -> Predicted:
+        """Each trial's distribution, given the earlier trials of its case."""
+        return Predicted(self.probabilities(model).T[..., None])
+
+    def faults(self, records: Array) -> dict[str, Array]:
+        """Whether each thing is so that would make one subject's records invalid."""
+        given = one_hot(records[..., 0], self.responses).sum()
+        return {f"a response is not from 1 to {self.responses}": given != self.trials()[0].size}
 
     def simulate(self, model: Model, key: Array) -> Array:
         """One subject's responses, numbered from 1, from the faithful process."""
@@ -104,7 +183,8 @@ class Task(Pytree):
         return {name: np.array([row[name] for row in rows])[trials] for name in rows[0]}
 
     def networks(self, model: Model) -> list[Network]:
-        return [own for own in model.emulators if isinstance(own, Network) and own.task == self]
+        same = self.trainee()
+        return [own for own in model.emulators if isinstance(own, Network) and own.task == same]
 
     def is_black_box(self, model: Model) -> bool:
         """Whether the likelihood comes from a network that has seen only responses."""
@@ -113,32 +193,48 @@ class Task(Pytree):
     def log_prob(self, model: Model, responses: ArrayLike) -> Array:
         """The sum of the responses' log probabilities, differentiable in the parameters."""
         responses = self._checked(responses)
+        if self.fields:
+            total, is_valid = self.recorded_log_prob(model, responses, self)
+            return jnp.where(is_valid, total, jnp.nan)
         counts = self.tally(responses)
         total = log_likelihood(self.given(model, counts), counts).sum()
         # Under jit a response off the scale cannot raise, and must not be dropped quietly.
         return jnp.where(counts.sum() == responses.size, total, jnp.nan)
 
+    def recorded_log_prob(self, model: Model, responses: Array, source: Any) -> tuple[Array, Array]:
+        """`log_prob` by this task or its stand-in, and whether the responses are valid."""
+        records = self.records(responses)
+        seen, faults = source.seen(records), jnp.stack(list(self.faults(records).values()))
+        return log_probs(source.predicted(model, seen), seen).sum(), ~faults.any()
+
     def tally(self, responses: Array) -> Array:
         """Counts ``[rows, responses]`` of one subject's responses."""
+        if self.fields:
+            given = self.records(responses)[..., 0].astype(jnp.int32)
+            return jax.vmap(partial(jnp.bincount, length=self.responses + 1), 1)(given)[:, 1:]
         rows, flat = self.trials()[0].ravel(), responses.ravel()
         given = flat[None, :] == np.arange(1, self.responses + 1, dtype=np.int32)[:, None]
         return jnp.stack(
             [(given & (rows == r)[None]).sum(1, dtype=jnp.int32) for r in range(len(self.rows()))]
         )
 
-    def bind[M: Model](self, model: M) -> M:
-        """The model with its task-dependent defaults filled in, after checking that it suits."""
+    def bind[M: Model](self, model: M, keep: Collection[str] = ()) -> M:
+        """The model with its task-dependent defaults filled in, after checking that it suits.
+
+        What the task ignores becomes None where it can, unless another task needs it kept.
+        """
         check_is_model(model)
         if not (isinstance(model, Simulator) or self.accepts(model)):
             raise TypeError(f"{type(model).__name__} cannot do the {type(self).__name__} task")
         specs, ignored = model.specs(), self.ignores(model)
-        model = model.with_values(dict.fromkeys(ignored)) if ignored else model
+        dropped = [n for n in ignored if n not in keep and specs[n].default is None]
+        model = model.with_values(dict.fromkeys(dropped)) if dropped else model
         unset = (name for name in specs if getattr(model, name) is None and name not in ignored)
         missing = [name for name in unset if model.needs(name, self)]
         if missing:
             defaults = model.defaults(self)
             model = model.with_values({name: defaults[name] for name in missing})
-        for name, spec in specs.items():
+        for name, spec in (item for item in specs.items() if item[0] not in ignored):
             length = spec.support.length(self.responses)
             for leaf in jax.tree.leaves(getattr(model, name)):
                 if spec.support.vector and np.shape(leaf)[-1] != length:
@@ -155,7 +251,7 @@ class Task(Pytree):
 
     def ignores(self, model: Model) -> set[str]:
         """The parameters that play no part in this task."""
-        return set()
+        return model.idle(self)
 
     def free_by_default(self, model: Model, vary: Mapping[str, str]) -> set[str]:
         """The parameters that this task identifies."""
@@ -230,10 +326,15 @@ class Task(Pytree):
         return model
 
     def _checked(self, responses: ArrayLike) -> Array:
-        shape = self.trials()[0].shape
+        shape = self.shape
         if np.shape(responses) != shape:
             raise ValueError(f"expected responses of shape {shape}, got {np.shape(responses)}")
-        if not is_traced(responses):
+        if self.fields and not is_traced(responses):
+            with jax.core.eval_context():
+                faults = self.faults(self.records(responses))
+            if found := [fault for fault, is_so in faults.items() if is_so]:
+                raise ValueError(found[0])
+        elif not is_traced(responses):
             off = np.setdiff1d(np.asarray(responses), np.arange(1, self.responses + 1))
             if off.size:
                 name = self.response_column if self.first_response == 1 else "response"

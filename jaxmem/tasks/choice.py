@@ -114,7 +114,8 @@ class ForcedChoice(ListTask):
         return isinstance(model, ChoiceModel)
 
     def ignores(self, model: Model) -> set[str]:
-        return {name for name, spec in model.specs().items() if spec.support.vector}
+        vectors = {name for name, spec in model.specs().items() if spec.support.vector}
+        return super().ignores(model) | vectors
 
     def free_by_default(self, model: Model, vary: Mapping[str, str]) -> set[str]:
         # One rate pins down one parameter.

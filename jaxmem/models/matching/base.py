@@ -143,11 +143,14 @@ class ProcessModel(EvidenceModel):
 
     def _usual(self, study: StudyList) -> Landmarks:
         """Landmarks at the declared defaults, so that they do not move with a parameter."""
-        usual = self.with_values({name: spec.default for name, spec in self.specs().items()})
+        usual = self.with_values(self._declared())
         if self.has_cdf(study) and self.stored(study).is_plain:
             return Landmarks(*map(float, usual.landmarks(self.stored(study))))
         involved = {name: x for name, x in self._medians().items() if name in study.involves}
         return Landmarks(*starts.landmarks(usual.with_values(involved), study))
+
+    def _declared(self) -> dict[str, Value]:
+        return {name: spec.default for name, spec in self.specs().items()}
 
     def _medians(self) -> dict[str, Value]:
         priors = ((name, spec.prior) for name, spec in self.specs().items() if spec.default is None)

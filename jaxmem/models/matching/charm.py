@@ -1,4 +1,4 @@
-"""CHARM's recognition."""
+"""CHARM."""
 
 from typing import ClassVar
 
@@ -7,10 +7,11 @@ import numpy as np
 from jax import Array
 
 from jaxmem.core import StudyList, Value
+from jaxmem.core.recalling import CuedList
 from jaxmem.core.study import PairList
 from jaxmem.models.matching.base import Landmarks
 from jaxmem.models.matching.episodes import links, rows
-from jaxmem.models.matching.features import PairModel
+from jaxmem.models.matching.features import RecallingModel
 from jaxmem.models.matching.traces import association_param
 from jaxmem.models.matching.vectors import CompositeModel, match
 from jaxmem.models.matching.words import unit_scaled
@@ -19,12 +20,14 @@ from jaxmem.ops.quadrature import chi_square_rule
 from jaxmem.ops.sums import inverted
 
 
-class CHARM(CompositeModel, PairModel):
+class CHARM(RecallingModel, CompositeModel):
     """CHARM (Eich, 1982, 1985): the sum of the items' autoconvolutions.
 
     An item's N ``features`` are N(0, 1/N), and ``M = Σ A∗A`` with circular convolution. A probe
     retrieves ``P#M``, and ``criteria`` divide the dot product of that with ``P`` into ratings.
     A pair is stored and matched as ``A∗A + B∗B + w₂ A∗B``, which is ``(A + B)∗(A + B)`` at w₂ = 2.
+    In cued recall the response is the word, other than the cue, that has the highest dot product
+    with ``cue#M``.
 
     This is a reconstruction, and ``fidelity`` is our addition, so that there is something to
     fit: 1 gives the published model. A presentation has fidelity ``1 − (1 − ρ)^seconds``, and its
@@ -53,19 +56,37 @@ class CHARM(CompositeModel, PairModel):
         return 2 / self.features
 
     def pair_familiarity(self, key: Array, study: PairList) -> Array:
+        words, memory = self._pairs(key, study)
+        return match(self._bound(words, links(study).tested), memory)
+
+    def matches(self, key: Array, study: CuedList) -> Array:
+        """A word's dot product with ``cue # M`` is that of ``cue ∗ word`` with ``M``."""
+        words, memory = self._pairs(key, study)
+        (a, b), (real, imaginary) = (
+            jnp.split(words[:, links(study).tested[0]], 2),
+            jnp.split(memory[:, None], 2),
+        )
+        scale, twin = single(((1 + self._paired) * self.features) ** -0.5), self._paired
+        retrieved = jnp.concatenate(
+            [scale * (a * real + twin * b * imaginary), scale * twin * (a * imaginary - b * real)]
+        )
+        return jnp.matmul(retrieved.T, words, precision="highest")
+
+    def _pairs(self, key: Array, study: PairList) -> tuple[Array, Array]:
+        """The words, and the memory."""
         at, (for_words, for_noise) = links(study, separate=False), secrets(key, 2)
         words, (_, weights, power) = self.words(for_words, study), self.weights(study)
-        bond = single(self.association)
+        memory = (self._bound(words, at.stored) * single(weights)[at.rank][None]).sum(1)
+        spread = jnp.sqrt(single(power) * (4 + single(self.association) ** 2) / self.features)
+        return words, memory + spread * normal(for_noise, memory.shape)
 
-        def bound(index: np.ndarray) -> Array:
-            a, b = kept([jnp.split(side.T, 2) for side in rows(words)[index]])
-            parts = self._convolved(a, a), self._convolved(b, b), self._convolved(a, b)
-            return jnp.concatenate(kept([x + y + bond * z for x, y, z in zip(*parts, strict=True)]))
-
-        memory = (bound(at.stored) * single(weights)[at.rank][None]).sum(1)
-        noise = normal(for_noise, memory.shape)
-        memory += jnp.sqrt(single(power) * (4 + bond**2) / self.features) * noise
-        return match(bound(at.tested), memory)
+    def _bound(self, words: Array, index: np.ndarray) -> Array:
+        a, b = kept([jnp.split(side.T, 2) for side in rows(words)[index]])
+        parts, bond = (
+            (self._convolved(a, a), self._convolved(b, b), self._convolved(a, b)),
+            single(self.association),
+        )
+        return jnp.concatenate(kept([x + y + bond * z for x, y, z in zip(*parts, strict=True)]))
 
     @property
     def _paired(self) -> np.ndarray:

@@ -1,13 +1,15 @@
 """What the global models share whose words are vectors of features."""
 
 from abc import abstractmethod
-from typing import ClassVar
+from collections.abc import Mapping
+from typing import Any, ClassVar
 
 import jax
 import numpy as np
 from jax import Array
 
 from jaxmem.core import StudyList
+from jaxmem.core.recalling import CleanUpModel
 from jaxmem.core.study import PairList, Stream
 from jaxmem.models.matching.traces import GlobalModel
 from jaxmem.models.matching.words import pooled, related
@@ -78,3 +80,11 @@ class PairModel(FeatureModel):
         if isinstance(study, PairList):
             return self.pair_familiarity(key, study)
         return super().familiarity(key, study)
+
+
+class RecallingModel(CleanUpModel, PairModel):
+    """One that also recalls a cue's partner."""
+
+    def uses(self, task: Any) -> Mapping[str, bool]:
+        shared = {"association", "decay", "forgetting"} & set(self.specs())
+        return dict.fromkeys(shared, False) | {self.sensitivity: True}

@@ -1,6 +1,6 @@
-"""The Matrix model's recognition."""
+"""The Matrix model."""
 
-from functools import reduce
+from functools import partial, reduce
 from operator import or_
 from typing import ClassVar
 
@@ -12,10 +12,11 @@ from scipy.stats import binom
 
 from jaxmem.core import UNIT, Prior, StudyList, Value, option, param
 from jaxmem.core.checks import whole_number
+from jaxmem.core.recalling import CuedList
 from jaxmem.core.study import BLANK, PairList, Stream
 from jaxmem.models.matching.base import Landmarks
 from jaxmem.models.matching.episodes import links, running, sequence
-from jaxmem.models.matching.features import PairModel
+from jaxmem.models.matching.features import RecallingModel
 from jaxmem.models.matching.lists import check_size, encoded, per_class, places, take
 from jaxmem.models.matching.vectors import MAX_ELEMENTS
 from jaxmem.ops.bits import count_bits
@@ -25,7 +26,7 @@ from jaxmem.ops.sums import inverted
 _PACKED = 32
 
 
-class MatrixModel(PairModel):
+class MatrixModel(RecallingModel):
     """The Matrix model (Pike, 1984; Humphreys, Bain & Pike, 1989): ``M = Σ x ⊗ a_i``.
 
     Contexts ``x`` and items ``a`` are sparse vectors of 0 and 1. A probe ``a′``, cued with the
@@ -35,12 +36,18 @@ class MatrixModel(PairModel):
     two words multiply. A word that is tested alone is paired with the mean of all vectors. In
     continuous recognition, the evidence is the match less what a new word would get on average.
 
+    In cued recall, context and cue retrieve a vector, and the response is the word that best
+    matches it. A changed context is a random one, and so is that of each association from before
+    the experiment. A semantic cue is used without context, and each word's match is then multiplied
+    by its familiarity in the context, which finds the intersection of the two.
+
     Two choices are ours. A vector has ``active`` blocks of equal length with a single 1 in each,
     so that all are equally long. A presentation copies each block with probability
     ``1 − (1 − L)^seconds``, and otherwise stores a random one; L = 1 gives the published model.
     """
 
     sensitivity: ClassVar[str] = "learning_rate"
+    has_context: ClassVar[bool] = True
     independent_from: ClassVar[tuple[float, int]] = (32, 200)
 
     learning_rate: Value = param(
@@ -101,6 +108,25 @@ class MatrixModel(PairModel):
 
         both_orders = kept(overlap(0, 0) * overlap(1, 1) + overlap(0, 1) * overlap(1, 0))
         return (both_orders * self._contexts(for_contexts, at.rank, study)[None]).sum(1)
+
+    def matches(self, key: Array, study: CuedList) -> Array:
+        at, (for_words, for_contexts, *for_storage) = links(study), secrets(key, 4)
+        ones = self.words(for_words, study)
+        traces = self._copies(for_storage, ones[:, at.stored.ravel()], np.tile(at.rank, 2), study)
+        planes = zip(*kept((self._packed(ones), self._packed(traces))), strict=True)
+        first, second = jnp.split(
+            single(count_bits(w[:, None] & t[None] for w, t in planes)), 2, axis=1
+        )
+        drawn = self.draw_words(for_contexts, np.zeros(len(at.rank) + 2, int), study)
+        stored = jnp.where((at.rank < study.episodes)[None], drawn[:, :1], drawn[:, 2:])
+        tested = drawn[:, np.array(study.changed, int)]
+        context = (tested[:, :, None] == stored[:, None]).sum(0, dtype=jnp.float32)
+        semantic, cues = np.array(study.semantic)[:, None], at.tested[0]
+        weights, product = jnp.where(semantic, 1, context), partial(jnp.matmul, precision="highest")
+        found = product(weights * first[cues], second.T) + product(weights * second[cues], first.T)
+        if not semantic.any():
+            return found
+        return found * jnp.where(semantic, product(context, (first + second).T), 1)
 
     def stream_familiarity(self, key: Array, study: Stream) -> Array:
         at, (for_words, for_contexts, *for_storage) = sequence(study), secrets(key, 4)

@@ -1,4 +1,4 @@
-"""TODAM's recognition."""
+"""TODAM."""
 
 from functools import partial
 from itertools import product
@@ -11,14 +11,15 @@ from jax import Array
 
 from jaxmem.core import UNIT, Interval, Items, Prior, StudyList, Value, option, param
 from jaxmem.core.checks import is_traced, one_of
+from jaxmem.core.recalling import CuedList
 from jaxmem.core.study import PairList, Stream
 from jaxmem.models.matching.base import Landmarks
 from jaxmem.models.matching.episodes import links, rows, running, sequence
-from jaxmem.models.matching.features import PairModel
+from jaxmem.models.matching.features import RecallingModel
 from jaxmem.models.matching.lists import check_size, encoded, per_class, places, take
 from jaxmem.models.matching.traces import association_param
 from jaxmem.models.matching.vectors import VectorModel, match
-from jaxmem.ops.convolution import from_spectrum, to_spectrum
+from jaxmem.ops.convolution import from_spectrum, inner, to_spectrum
 from jaxmem.ops.draws import fine_uniform, kept, normal, secrets, single, uniform
 from jaxmem.ops.quadrature import chi_square_rule, gauss_rule
 from jaxmem.ops.sums import inverted
@@ -27,12 +28,14 @@ MAX_REPETITIONS = 8
 _POSITIONS = 12
 
 
-class TODAM(VectorModel, PairModel):
+class TODAM(RecallingModel, VectorModel):
     """TODAM (Murdock, 1982): one decaying vector that holds the sum of the items.
 
     An item's elements are N(0, 1/N). Each presentation makes ``M ← αM + f``, with ``f`` encoded
     afresh, and ``criteria`` divide the dot product of the probe with ``M`` into ratings. A
     pair is stored and matched as ``f + g + γ₃ f∗g``, whose three vectors are encoded separately.
+    In cued recall the cue is correlated with ``M``, and the response is the word that has the
+    highest dot product with the result.
 
     This is a reconstruction, with two choices of ours. A presentation encodes with probability
     ``1 − (1 − p)^seconds``. The presentations of each class, and those of each item, are spread
@@ -92,6 +95,18 @@ class TODAM(VectorModel, PairModel):
         return take(match(words, memory), at.tested) / self.features
 
     def pair_familiarity(self, key: Array, study: PairList) -> Array:
+        (words, spectra, memory, dual), tested = self._pairs(key, study), links(study).tested
+        paired = (spectra[tested[0]] * spectra[tested[1]] * dual[None]).real.sum(1)
+        return (
+            match(words.T, memory)[tested].sum(0) + single(self.association) * paired
+        ) / self.features
+
+    def matches(self, key: Array, study: CuedList) -> Array:
+        (_, spectra, _, dual), cues = self._pairs(key, study), links(study).tested[0]
+        return inner(spectra[cues] * dual[None], spectra[:-1])
+
+    def _pairs(self, key: Array, study: PairList) -> tuple[Array, ...]:
+        """The words and their spectra, and the memory and what a product of spectra matches it by."""
         at, size = links(study), self.features
         for_words, for_encoding, for_noise, for_order = secrets(key, 4)
         words, bond = rows(self.words(for_words, study)), single(self.association)
@@ -99,16 +114,17 @@ class TODAM(VectorModel, PairModel):
         spectra = to_spectrum(words * size**-0.25, truncated)
         restored = partial(from_spectrum, features=size, truncated=truncated)
         bound = restored(spectra[at.stored[0]] * spectra[at.stored[1]])
-        faded = single(self.decay) ** single(jnp.argsort(fine_uniform(for_order, at.rank.shape)))
+        # What was learned before the experiment comes last in the study, and has faded most.
+        listed = np.sum(at.rank < getattr(study, "episodes", np.inf))
+        order = jnp.argsort(fine_uniform(for_order, (listed,)))
+        faded = single(self.decay) ** single(jnp.append(order, np.arange(listed, len(at.rank))))
         weights, rank = jnp.concatenate([faded, faded, bond * faded]), np.tile(at.rank, 3)
         terms = 1 - truncated * abs(np.arange(size) - size // 2) / size
         earlier = self._earlier(study) * (2 + bond**2 * terms)
         shown = kept(jnp.concatenate([words[at.stored.ravel()], bound]).T)
         memory = self._memory(for_encoding, for_noise, shown, weights, rank, earlier, study)
         # Moving the memory to the spectra takes one transform, where each probe would take one.
-        (dual,) = jax.linear_transpose(restored, spectra[0])(memory)
-        paired = (spectra[at.tested[0]] * spectra[at.tested[1]] * dual[None]).real.sum(1)
-        return (match(words.T, memory)[at.tested].sum(0) + bond * paired) / size
+        return words, spectra, memory, *jax.linear_transpose(restored, spectra[0])(memory)
 
     def stream_familiarity(self, key: Array, study: Stream) -> Array:
         at, (for_words, for_encoding, for_noise, for_start) = sequence(study), secrets(key, 4)

@@ -11,9 +11,10 @@ from scipy.special import ndtri
 
 from jaxmem.core import UNIT, Prior, StudyList, Value, option, param
 from jaxmem.core.checks import whole_number
+from jaxmem.core.recalling import CuedList
 from jaxmem.core.study import BLANK, PairList, Stream
 from jaxmem.models.matching.base import Landmarks
-from jaxmem.models.matching.features import PairModel
+from jaxmem.models.matching.features import RecallingModel
 from jaxmem.models.matching.lists import encoded, per_class
 from jaxmem.models.matching.minerva2 import pairs, simulator
 from jaxmem.models.matching.minerva2.distribution import intensity_cdf
@@ -26,13 +27,15 @@ _TABULATED = (0.01, 1.0)
 _RATES = np.linspace(0.05, 0.95, 19)
 
 
-class Minerva2(PairModel):
+class Minerva2(RecallingModel):
     """MINERVA 2 (Hintzman, 1984, 1988): a trace for every presentation, matched in parallel.
 
     Items are random vectors of −1, 0 and +1. A trace keeps each feature with probability L and
     otherwise holds 0. A probe's similarity to trace i is ``S_i = Σ_j P_j T_ij / N_R``, where
     ``N_R`` counts the features that are non-zero in either. ``criteria`` divide the echo
     intensity ``Σ S_i³`` into ratings. A pair is stored and matched as one long vector.
+    In cued recall the second half of the probe is blank, and the response is the word whose cosine
+    with that half of the echo's content is highest.
 
     Three choices are ours. ``S_i = 0`` where ``N_R = 0``. Each second of study is a further
     chance to store a feature, so a presentation stores it with probability
@@ -91,6 +94,9 @@ class Minerva2(PairModel):
 
     def pair_familiarity(self, key: Array, study: PairList) -> Array:
         return simulator.pair_intensities(*self._drawn(key, study), study)
+
+    def matches(self, key: Array, study: CuedList) -> Array:
+        return simulator.echo_matches(*self._drawn(key, study), study)
 
     def stream_familiarity(self, key: Array, study: Stream) -> Array:
         return simulator.stream_intensities(*self._drawn(key, study), study, self.forgetting)

@@ -79,6 +79,15 @@ def pair_intensities(secret: Array, words: Array, rates: Array, study: PairList)
     return echo(probes, _stored(secret, shown, rates[at.rank])).intensity
 
 
+def echo_matches(secret: Array, words: Array, rates: Array, study: PairList) -> Array:
+    """``[probes, words]``, for the first word of each probe alone."""
+    at, vectors = links(study), rows(words)
+    traces = _stored(secret, jnp.hstack(list(vectors[at.stored])), rates[at.rank])
+    content = echo(jnp.pad(vectors[at.tested[0]], ((0, 0), (0, len(words)))), traces).content
+    sizes = jnp.sqrt(jnp.maximum((words**2).sum(0, keepdims=True), 1))
+    return jnp.matmul(content[:, len(words) :], words, precision="highest") / sizes
+
+
 def stream_intensities(
     secret: Array, words: Array, rates: Array, study: Stream, forgetting: Value
 ) -> Array:

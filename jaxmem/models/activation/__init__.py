@@ -1,0 +1,1 @@
+"""Models in which activation or need decides what is retrieved, and how fast."""

@@ -1,0 +1,66 @@
+"""Likelihoods that need each trial, where a table of counts would lose a latency or an order.
+
+A subject's ``records`` are ``[cases, rows, fields]``. A case holds one trial of each of the task's
+rows, such as the outputs of one list. The first field is the response, numbered from 1, or 0 where
+there was no trial. The others are the task's own.
+"""
+
+from typing import Any, NamedTuple
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+TINY = 1e-30
+
+
+class Seen(NamedTuple):
+    """What a likelihood reads from the records, whatever the parameters; ``[..., rows, cases]``.
+
+    ``chosen`` is one-hot on a first axis of responses, and all 0 where nothing is scored.
+    ``value`` is normal where ``measured`` is 1, and ``jacobian`` takes its density to the measure's.
+    """
+
+    chosen: Any = None
+    value: Any = None
+    measured: Any = None
+    jacobian: Any = 0.0
+    more: Any = None
+
+
+class Predicted(NamedTuple):
+    """The ``table`` of response probabilities, and each value's normal distribution.
+
+    The axes are those of `Seen`, but that of cases has length 1 where they are all alike.
+    """
+
+    table: Any = None
+    location: Any = None
+    scale: Any = None
+
+
+def log_probs(predicted: Predicted, seen: Seen) -> Array:
+    """``[rows, cases]``."""
+    total: Any = 0.0
+    if predicted.table is not None:
+        chance = (seen.chosen * predicted.table).sum(0)
+        total += jnp.log(jnp.where(seen.chosen.any(0), jnp.maximum(chance, TINY), 1))
+    if predicted.location is not None:
+        z = (seen.value - predicted.location) / predicted.scale
+        density = seen.jacobian - z**2 / 2 - jnp.log(predicted.scale * float(np.sqrt(2 * np.pi)))
+        total += jnp.where(seen.measured > 0, density, 0)
+    return jnp.asarray(total)
+
+
+def one_hot(responses: Array, options: int) -> Array:
+    """``[options, rows, cases]`` from responses ``[cases, rows]`` that are numbered from 1."""
+    return responses.T[None] == np.arange(1, options + 1, dtype=np.int32)[:, None, None]
+
+
+def ranks(rows: np.ndarray) -> np.ndarray:
+    """How many of the earlier entries are in the same row as each."""
+    sizes, rank = np.bincount(rows), np.empty_like(rows)
+    rank[rows.argsort(kind="stable")] = np.arange(len(rows)) - np.repeat(
+        sizes.cumsum() - sizes, sizes
+    )
+    return rank
