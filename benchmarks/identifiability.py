@@ -30,8 +30,8 @@ def relative_errors(model: jm.Model, task: Recognition) -> dict[str, float]:
     criteria = [slope("criteria", step) for step in STEP * unit * np.eye(task.ratings - 1)]
     slopes = {
         name: slope(name, STEP * getattr(model, name))
-        for name, spec in model.specs().items()
-        if spec.default
+        for name in model.specs()
+        if np.ndim(value := getattr(model, name)) == 0 and value and name != "noise"
     }
     errors = {}
     for name, own in slopes.items():

@@ -25,7 +25,7 @@ TOLERANCE = 1e-9
 """Scoring stops when it expects to gain less log-likelihood than this."""
 
 BATCHES_PER_CALL = 8
-_UNSEEN = 1e-5
+_UNSEEN = 1e-8
 _ROUNDS = (7, 9, 34, 450)
 _FIRST_DAMPING, _LEAST_DAMPING, _MOST_DAMPING = 1e-3, 1e-12, 1e8
 
@@ -188,6 +188,8 @@ def _climb_batch(problem: Problem, box: tuple[Array, Array], steps: int, batch: 
     groups, start, damping, done = batch
     low, high = (bound[:, None] for bound in box)
     identity = jnp.eye(len(start))[..., None]
+    # Sequences are costly and seldom fit well, so that scoring closes in on them only linearly.
+    tolerance = TOLERANCE * (1000 if problem.design.fields and problem.loss == "likelihood" else 1)
     see = partial(jax.vmap(problem.seen, -1), groups.records)
     # A call's spare batches must not pay for a network's traits.
     blank = partial(jax.tree.map, jnp.zeros_like, jax.eval_shape(see))
@@ -219,7 +221,7 @@ def _climb_batch(problem: Problem, box: tuple[Array, Array], steps: int, batch: 
         half = contract(root.swapaxes(0, 1), jnp.where(moving, score, 0)[:, None])
         expected = contract(half, half) / 2
         remaining = expected * (1 + damping)
-        stop = (remaining < TOLERANCE) | (damping > _MOST_DAMPING) | ~jnp.isfinite(loglik)
+        stop = (remaining < tolerance) | (damping > _MOST_DAMPING) | ~jnp.isfinite(loglik)
         new = damping, remaining, best.steps + 1, stop
         rest = (jnp.where(best.done, old, x) for x, old in zip(new, best[4:], strict=True))
         trial = jnp.clip(working + contract(root, half[:, None]), low, high)

@@ -11,7 +11,7 @@ from jaxmem.inference.scoring import Groups, Optimum, maximise
 from jaxmem.inference.statistics import saturated
 from jaxmem.runtime import slices
 
-_RESTARTS = (6, 40)
+_RESTARTS, _DEAR_RESTARTS = (6, 40), (6, 12)
 _CLIMBS = 2**13
 _SAME_PEAK = 0.005
 _SLOW_STEPS = 25
@@ -64,7 +64,9 @@ def search(problem: Problem, groups: Groups, start: np.ndarray, batch: int) -> O
     """Climb from the start, from a few more if in doubt, and from many if those disagree."""
     best = maximise(problem, groups, start, batch)
     suspect = _doubtful(problem, groups, best)
-    for restarts in _RESTARTS:
+    # A climb over sequences costs a hundred times one over a table.
+    is_dear = any(task.case_column for task in problem.design.tasks)
+    for restarts in _DEAR_RESTARTS if is_dear else _RESTARTS:
         (suspects,) = np.nonzero(suspect)
         for part in slices(len(suspects), _CLIMBS // restarts):
             index = suspects[part]
@@ -72,9 +74,10 @@ def search(problem: Problem, groups: Groups, start: np.ndarray, batch: int) -> O
             tried = maximise(problem, again, _restarts(problem, start[index], again.free), batch)
             logliks = tried.loglik.reshape(-1, restarts)
             apart = ~np.isclose(logliks, best.loglik[index, None], 0, _SAME_PEAK)
-            suspect[index] = apart.any(1)
             winners = logliks.argmax(1) + restarts * np.arange(len(index))
             better = tried.loglik[winners] > best.loglik[index] + 1e-6
+            higher = logliks > best.loglik[index, None]
+            suspect[index] = (apart & higher if is_dear else apart).any(1)
             for whole, new in zip(best, tried, strict=True):
                 whole[index[better]] = new[winners[better]]
     return best

@@ -56,7 +56,7 @@ def trained(
     own, trials = task.trials()[0].shape
     usual = (_STEPS if task.is_sequence else _TRIALS) // trials, _WORK // model.working_set(task)
     if isinstance(task, FreeRecall):
-        usual = (_RECALLS, _RECALLS)
+        usual = (_RECALLS if task.fields else _RECALLS // 3,) * 2
     subjects = max((lists or min(*usual, _MOST_LISTS)) // own, _FEWEST_SUBJECTS)
     if (cells := subjects * len(task.rows()) * (task.fields or task.responses)) > MAX_CELLS:
         raise ValueError(

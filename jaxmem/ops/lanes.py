@@ -4,6 +4,9 @@
 """
 
 from collections.abc import Callable
+from functools import reduce
+from itertools import accumulate
+from operator import add
 from typing import Any
 
 import jax
@@ -12,11 +15,10 @@ import numpy as np
 from jax import Array
 from jax.custom_batching import custom_vmap
 
-from jaxmem.ops.bits import threefry
-from jaxmem.ops.draws import kept, single
-from jaxmem.ops.linalg import contract
+from jaxmem.ops.bits import random_words, threefry
+from jaxmem.ops.draws import kept, secrets, single
 
-_CPU_LANES = 256
+_CPU_LANES, _VECTOR = 128, 32
 
 
 def in_lanes(kernel: Callable[[Any], Array], inputs: Any) -> Array:
@@ -26,7 +28,8 @@ def in_lanes(kernel: Callable[[Any], Array], inputs: Any) -> Array:
     def many(inputs: Any) -> Array:
         count = len(jax.tree.leaves(inputs)[0])
         calls = -(-count // _CPU_LANES) if jax.default_backend() == "cpu" else 1
-        lanes = -(-count // calls)
+        # A loop over a part of a vector is slower than one over a whole one.
+        lanes = _VECTOR * -(-count // (calls * _VECTOR))
 
         def dealt(x: Array) -> Array:
             spare = jnp.broadcast_to(x[-1:], (calls * lanes - count, *x.shape[1:]))
@@ -49,29 +52,51 @@ def in_lanes(kernel: Callable[[Any], Array], inputs: Any) -> Array:
     return many(jax.tree.map(lambda x: jnp.asarray(x)[None], inputs))[0]
 
 
+def keys(key: Array, count: int) -> Array:
+    """As ``jax.random.split``, which takes a twentieth of a search's time."""
+    return jax.random.wrap_key_data(
+        random_words(secrets(key, 1)[0], (count, 2)), impl="threefry2x32"
+    )
+
+
+def secret_of(key: Array) -> Array:
+    """For a search that makes no other use of its key."""
+    return jax.random.key_data(key)[-2:]
+
+
 def uniforms(secret: Array, stream: Any, count: int) -> Array:
     """``[count, lanes]`` of 2¹⁶ levels between 0 and 1, from ``secret[2, lanes]``."""
-    counter = jnp.arange(-(-count // 4), dtype=jnp.uint32)[:, None]
-    first, second = kept(threefry(secret[:, None], counter, jnp.asarray(stream).astype(jnp.uint32)))
-    halves = jnp.concatenate([first >> 16, second >> 16, first % 2**16, second % 2**16])[:count]
-    return (single(halves.astype(jnp.int32)) + 0.5) * 2.0**-16
+    return jnp.concatenate(uniform_pairs(secret, stream, -(-count // 2)))[:count]
+
+
+def uniform_pairs(secret: Array, stream: Any, count: int) -> tuple[Array, Array]:
+    """Two such arrays, from the halves of one array of words."""
+    counter = jnp.arange(count, dtype=jnp.uint32)[:, None]
+    words = kept(threefry(secret[:, None], counter, jnp.asarray(stream).astype(jnp.uint32))[0])
+    high, low = (
+        (single(x.astype(jnp.int32)) + 0.5) * 2.0**-16 for x in (words >> 16, words % 2**16)
+    )
+    return high, low
 
 
 def sampled(weights: Array, draws: Array) -> Array:
-    """For each of ``draws[count, lanes]``, a row in proportion to ``weights[rows, lanes]``."""
-    # As a product with a triangle, a running sum is several times as fast on a CPU.
-    below = jnp.matmul(np.tri(len(weights), dtype=np.float32), weights, precision="highest")
-    passed = (below[:, None] < (draws * below[-1:])[None]).astype(jnp.int32)
-    return kept(contract(passed, jnp.ones_like(passed)).astype(jnp.int32))
+    """For up to four ``draws[count, lanes]``, a row in proportion to ``weights[rows, lanes]``.
+
+    XLA vectorises a chain of additions with one result, so the rows are counted in its bytes.
+    """
+    rows, shifts = jnp.unstack(kept(weights)), 8 * np.arange(len(draws), dtype=np.uint32)
+    marks = jnp.unstack(draws * kept(reduce(add, rows))[None])
+    counts = jnp.zeros(draws.shape[1], jnp.uint32)
+    for below in accumulate(rows[:-1]):
+        for mark, shift in zip(marks, shifts, strict=True):
+            counts += jnp.where(below < mark, np.uint32(1) << shift, np.uint32(0))
+    return kept((kept(counts)[None] >> shifts[:, None] & 255).astype(jnp.int32))
 
 
 def picked(array: Array, rows: Array) -> Array:
-    """``array[rows[..., lane], lane]``."""
-    index = rows.reshape(-1, rows.shape[-1])
-    found = jnp.take_along_axis(
-        array, index, 0, mode="promise_in_bounds", wrap_negative_indices=False
-    )
-    return found.reshape(rows.shape)
+    """``array[rows[..., lane], lane]``. It is kept apart, since what it joined would not vectorise."""
+    index = rows * rows.shape[-1] + jax.lax.broadcasted_iota(jnp.int32, rows.shape, rows.ndim - 1)
+    return kept(array.ravel().at[index].get(mode="promise_in_bounds", wrap_negative_indices=False))
 
 
 def placed(array: Array, rows: Array, values: Array) -> Array:

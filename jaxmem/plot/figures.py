@@ -13,19 +13,19 @@ from scipy.stats import binom
 from jaxmem.core.checks import listed
 
 # Okabe and Ito's colours, which stay distinct with any common colour blindness.
-_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
 
 
 def roc(predictions: Mapping[str, pd.DataFrame], ax: Axes | None = None) -> Axes:
     """The ROC of the pooled data beside each model's, from named ``Fit.predict()`` tables."""
-    ax = _axes(ax, "False-alarm rate", "Hit rate")
-    styles = zip(cycle(_COLOURS), cycle("sD^v<>"))
+    ax = labelled(ax, "False-alarm rate", "Hit rate")
+    styles = zip(cycle(COLOURS), cycle("sD^v<>"))
     for (name, cells), (colour, marker) in zip(predictions.items(), styles, strict=False):
         cells = cells.dropna(subset="probability")
         kinds = [column for column in cells if column not in ("rating", "count", "probability")]
         trials = cells.groupby(kinds, dropna=False)["count"].transform("sum")
         points = _roc_points(cells.assign(count=trials * cells["probability"]))
-        ax.plot(*points, color=colour, marker=marker, fillstyle="none", label=_plain(name))
+        ax.plot(*points, color=colour, marker=marker, fillstyle="none", label=plain(name))
     ax.plot(*_roc_points(next(iter(predictions.values()))), "o", color="black", label="Data")
     ax.axline((0, 0), slope=1, color="0.8", zorder=0)
     ax.set(xlim=(0, 1), ylim=(0, 1), aspect="equal")
@@ -38,19 +38,19 @@ def intervals(posterior: Any, parameter: str, ax: Axes | None = None) -> Axes:
     draws = posterior["posterior"][parameter]
     if draws.ndim != 3:
         raise ValueError(f"{parameter} must have one value for each subject, but has {draws.dims}")
-    ax = _axes(ax, "Subject, in order of the estimate", f"{parameter} (median, 90% interval)")
+    ax = labelled(ax, "Subject, in order of the estimate", f"{parameter} (median, 90% interval)")
     ends = np.quantile(draws, [0.05, 0.5, 0.95], axis=(0, 1))
     lower, median, upper = ends[:, ends[1].argsort()]
     order = np.arange(1, len(median) + 1)
-    ax.errorbar(order, median, [median - lower, upper - median], fmt="o", color=_COLOURS[0])
+    ax.errorbar(order, median, [median - lower, upper - median], fmt="o", color=COLOURS[0])
     return ax
 
 
 def recovery(table: pd.DataFrame, parameter: str, ax: Axes | None = None) -> Axes:
     """Estimates against true values, from ``Recovery.table``."""
     rows = _rows_of(table, parameter)
-    ax = _axes(ax, f"True {parameter}", f"Estimated {parameter}")
-    ax.plot(rows["true"], rows["estimate"], ".", color=_COLOURS[0], alpha=0.5, rasterized=True)
+    ax = labelled(ax, f"True {parameter}", f"Estimated {parameter}")
+    ax.plot(rows["true"], rows["estimate"], ".", color=COLOURS[0], alpha=0.5, rasterized=True)
     ax.axline((rows["true"].mean(),) * 2, slope=1, color="black", linewidth=1)
     return ax
 
@@ -67,8 +67,8 @@ def ranks(table: pd.DataFrame, parameter: str, ax: Axes | None = None) -> Axes:
     if found.empty:
         raise ValueError(f"{parameter} has no true values to rank")
     bins = int(np.clip(len(found) // 10, 2, 20))
-    ax = _axes(ax, f"Rank of the true {parameter} in its posterior", "Replicates")
-    ax.hist(found, bins, range=(0, 1), color=_COLOURS[0], edgecolor="white")
+    ax = labelled(ax, f"Rank of the true {parameter} in its posterior", "Replicates")
+    ax.hist(found, bins, range=(0, 1), color=COLOURS[0], edgecolor="white")
     for end in binom.interval(0.99, len(found), 1 / bins):
         ax.axhline(end, color="black", linewidth=1, linestyle="--")
     ax.axhline(len(found) / bins, color="black", linewidth=1)
@@ -92,13 +92,13 @@ def _roc_points(cells: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
     return above["new"].to_numpy(), above["old"].to_numpy()
 
 
-def _axes(ax: Axes | None, x: str, y: str) -> Axes:
+def labelled(ax: Axes | None, x: str, y: str) -> Axes:
     ax = ax or plt.subplots(figsize=(5, 4.5), layout="constrained")[1]
-    ax.set(xlabel=_plain(x), ylabel=_plain(y))
+    ax.set(xlabel=plain(x), ylabel=plain(y))
     ax.spines[["top", "right"]].set_visible(False)
     return ax
 
 
-def _plain(text: object) -> str:
+def plain(text: object) -> str:
     """Text that Matplotlib will not read as mathematics."""
     return str(text).replace("$", r"\$")

@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from jaxmem.core.checks import listed
-from jaxmem.plot.figures import _COLOURS, _axes, _plain
+from jaxmem.plot.figures import COLOURS, labelled, plain
 
 _MARKERS = "osD^v"
 _LEGEND_LIMIT = 12
@@ -17,7 +17,7 @@ _LEGEND_LIMIT = 12
 def zroc(points: pd.DataFrame, ax: Axes | None = None) -> Axes:
     """Each z-ROC in a table from `jaxmem.analysis.roc`. A point with a missing z is not drawn."""
     _check(points, "jm.analysis.roc", "z")
-    ax, entries = _axes(ax, "z(false-alarm rate)", "z(hit rate)"), []
+    ax, entries = labelled(ax, "z(false-alarm rate)", "z(hit rate)"), []
     for label, rows, style in _curves(points):
         (line,) = ax.plot(rows["z_false_alarm"], rows["z_hit"], linewidth=1, **style)
         entries.append((line, label))
@@ -31,7 +31,7 @@ def average_zroc(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
     with 95% intervals on both axes.
     """
     _check(table, "the average_zroc method of a simultaneous fit", "z", "model_z", "margin")
-    ax, entries = _axes(ax, "z(false-alarm rate)", "z(hit rate)"), []
+    ax, entries = labelled(ax, "z(false-alarm rate)", "z(hit rate)"), []
     for label, rows, style in _curves(table):
         (line,) = ax.plot(rows["model_z_false_alarm"], rows["model_z_hit"], markersize=3, **style)
         ax.errorbar(
@@ -59,9 +59,9 @@ def _curves(table: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame, dict[str, 
     if not table.duplicated([*short, "cut"]).any():
         keys = short
     curves = table.groupby(keys, sort=False, dropna=False) if keys else [((), table)]
-    for (values, rows), colour, marker in zip(curves, cycle(_COLOURS), cycle(_MARKERS)):
+    for (values, rows), colour, marker in zip(curves, cycle(COLOURS), cycle(_MARKERS)):
         label = ", ".join(f"{key} {value}" for key, value in zip(keys, values, strict=True))
-        yield _plain(label), rows.sort_values("cut"), {"color": colour, "marker": marker}
+        yield plain(label), rows.sort_values("cut"), {"color": colour, "marker": marker}
 
 
 def _finish(ax: Axes, entries: list[tuple[Any, str]]) -> Axes:

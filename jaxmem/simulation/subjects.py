@@ -29,6 +29,7 @@ from jaxmem.runtime import (
     verb,
 )
 from jaxmem.simulation.population import Population
+from jaxmem.tasks import FreeRecall
 from jaxmem.tasks.design import Design, Tasks
 
 MAX_SUBJECTS = 100_000_000
@@ -142,9 +143,9 @@ def run(
     """`Design.simulate` for each subject."""
     trials = len(design.trials()[0])
     if batch_size is None:
-        most, room = (
-            (_CPU_BATCH * model.lightness, _CPU_ROOM) if on_cpu() else (_GPU_BATCH, _GPU_ROOM)
-        )
+        # A search deals its own lists out in cache-sized parts.
+        lightness = 8 if isinstance(design.lead, FreeRecall) else model.lightness
+        most, room = (_CPU_BATCH * lightness, _CPU_ROOM) if on_cpu() else (_GPU_BATCH, _GPU_ROOM)
         batch_size = max(1, min(most // trials, room // max(map(model.working_set, design.tasks))))
     batch = whole_number("batch_size", batch_size, 1, 2**24)
     size = batch * max(1, _CPU_CALL // (batch * trials))

@@ -242,6 +242,12 @@ def cycled(times: int, cycle: float, last: float) -> tuple[float, ...]:
     return tuple(last + cycle * n for n in reversed(range(times)))
 
 
-@lru_cache(maxsize=256)
 def _histories(probes: tuple[tuple[Probe, ...], ...], is_known: bool, is_spaced: bool) -> Histories:
+    # JAX ties a NumPy constant to the precision it was first traced at; a view is new.
+    found = _arrays(probes, is_known, is_spaced)
+    return Histories._make(x.view() if isinstance(x, np.ndarray) else x for x in found)
+
+
+@lru_cache(maxsize=256)
+def _arrays(probes: tuple[tuple[Probe, ...], ...], is_known: bool, is_spaced: bool) -> Histories:
     return Histories.of([probe for own in probes for probe in own], is_known, is_spaced)

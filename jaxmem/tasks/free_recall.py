@@ -15,6 +15,7 @@ from jaxmem.core import Model, Simulator
 from jaxmem.core.checks import whole_number
 from jaxmem.core.parameter import Column
 from jaxmem.core.recalling import RecallList, SearchModel, StepModel
+from jaxmem.ops.lanes import keys
 from jaxmem.tasks.base import Likelihood, Task
 from jaxmem.tasks.building import PLAIN, Builder
 from jaxmem.tasks.coverage import NotLearnedError, covering
@@ -160,7 +161,7 @@ class FreeRecall(Task):
         return super().bind(model, keep)
 
     def draw(self, bound: Any, key: Array) -> Array:
-        return jax.vmap(partial(self._list, bound))(jax.random.split(key, self.lists))
+        return jax.vmap(partial(self._list, bound))(keys(key, self.lists))
 
     def given(self, model: Model, counts: Array | None = None) -> Array:
         raise NotLearnedError(model, "a recall depends on the earlier ones; use jm.predict")

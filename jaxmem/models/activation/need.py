@@ -5,7 +5,6 @@ weighted by the chance of the history so far, is held at Chebyshev points, where
 equation. That is solved by squaring, for a grid of λ that is then summed over.
 """
 
-from functools import cache
 from typing import NamedTuple
 
 import jax
@@ -106,7 +105,6 @@ def _flows(exponents: Array) -> Array:
     return jax.lax.scan(doubled, change, jnp.arange(_SQUARINGS))[0] + np.eye(_POINTS)[None, None]
 
 
-@cache
 def _generators() -> tuple[np.ndarray, np.ndarray]:
     """How decay and revival change a function of r, at the points."""
     x, identity = 2 * _LEVELS - 1, np.eye(_POINTS)

@@ -14,7 +14,7 @@ from jaxmem.ops.linalg import contract
 from jaxmem.tasks import FreeRecall
 from jaxmem.tasks.outputs import stepped_list
 
-_LEAST = 1e-6
+_LEAST, _CORNER = 1e-6, 1e-4
 _DRIFTS = (0.001, 0.999)
 
 
@@ -41,7 +41,8 @@ class CMR(StepModel):
 
     That is cymr's ``config_loc_cmr`` with ``Afc = Acf = 0``, ``Dfc = 1 − Lfc`` and
     ``Dcf = 1 − Lcf``. Study time and categories have no effect. Each second of a delay is one new
-    distractor, which is our choice.
+    distractor, which is our choice. The stopping probability reaches 1 over a width of 0.0001, where
+    cymr's has a corner.
 
     Parameters
     ----------
@@ -142,10 +143,14 @@ class CMR(StepModel):
         odds = jnp.where(
             available, jnp.exp(logits - jax.lax.stop_gradient(logits.max(0, keepdims=True))), 0
         )
-        growth = jnp.minimum(jnp.log(self.stop_scale) + self.stop_growth * recalled, 0)
-        stop = jnp.clip(jnp.exp(growth), _LEAST, 1 - _LEAST)
-        share = (1 - stop) / jnp.maximum(contract(odds, jnp.ones_like(odds)), 1e-30)
-        return jnp.vstack([jnp.broadcast_to(stop, share.shape), odds * share[None]])
+        growth = jnp.minimum(jnp.log(self.stop_scale) + self.stop_growth * recalled, 1)
+        # The maximum often lies at the corner where stopping becomes certain, so that is rounded.
+        going = jnp.clip(
+            _CORNER * jax.nn.softplus(-jnp.expm1(growth) / _CORNER), _LEAST, 1 - _LEAST
+        )
+        stop = jnp.where(going > 0.5, jnp.maximum(jnp.exp(growth), _LEAST), 1 - going)
+        share = going / jnp.maximum(contract(odds, jnp.ones_like(odds)), 1e-30)
+        return jnp.vstack([jnp.where(available.any(0), stop, 1), odds * share[None]])
 
     def update(self, state: Context, word: Array) -> Context:
         word = word.astype(state.support.dtype)

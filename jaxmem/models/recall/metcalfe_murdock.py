@@ -11,8 +11,8 @@ from jax import Array
 
 from jaxmem.core import SCALE, Prior, SearchModel, Value, param
 from jaxmem.core.recalling import MAX_STEPS, Arrangement, RecallList
-from jaxmem.ops.draws import secrets, single
-from jaxmem.ops.lanes import in_lanes, picked, placed, rounded, sampled, uniforms
+from jaxmem.ops.draws import single
+from jaxmem.ops.lanes import in_lanes, picked, placed, rounded, sampled, secret_of, uniforms
 from jaxmem.tasks import FreeRecall
 
 
@@ -41,7 +41,7 @@ class MetcalfeMurdock(SearchModel):
     )  # fmt: skip
 
     def recall_list(self, key: Array, study: RecallList, arranged: Arrangement) -> Array:
-        inputs = secrets(key, 1)[0], single(self.rehearsal_rate), single(self.patience)
+        inputs = secret_of(key), single(self.rehearsal_rate), single(self.patience)
         return in_lanes(partial(_recall, study), inputs)
 
     def can_search(self, study: RecallList) -> bool:

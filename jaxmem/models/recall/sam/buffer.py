@@ -40,7 +40,7 @@ def rehearsed(secret: Array, study: RecallList, buffer: int) -> Rehearsal:
 
     def earlier(ousted: Array, arrival: tuple[Array, Array]) -> tuple[Array, Array]:
         place, onset = arrival
-        end = jnp.where(np.arange(buffer, dtype=np.int32)[:, None] == place[None], ousted, 0).sum(0)
+        end = sum(jnp.where(place == n, ousted[n], 0) for n in range(buffer))
         return placed(ousted, place, jnp.broadcast_to(onset, place.shape)), end
 
     never = jnp.full((buffer, secret.shape[1]), jnp.inf, jnp.float32)

@@ -228,8 +228,8 @@ class SAM(SAMRecall, GlobalModel):
         return like
 
     def _strengths(self, study: StudyList | None) -> Strengths:
-        own = None if study is None else per_class(self.self_strength, study)
-        return Strengths(
-            self.context_strength, own, self.pair_strength, self.residual, self.variability,
-            self.differentiation,
-        )  # fmt: skip
+        a, b, c, d = (
+            x if (own := getattr(self, n)) is None else own for n, x in _STRENGTHS.items()
+        )
+        each = None if study is None else per_class(c, study)
+        return Strengths(a, each, b, d, self.variability, self.differentiation)

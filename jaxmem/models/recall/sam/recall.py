@@ -24,8 +24,8 @@ from jaxmem.core.histories import Histories
 from jaxmem.core.recalling import Arrangement, RecallList, base_time_param
 from jaxmem.models.recall.sam.search import Search, Settings
 from jaxmem.models.recall.sampling import recalled
-from jaxmem.ops.draws import secrets, single
-from jaxmem.ops.lanes import in_lanes
+from jaxmem.ops.draws import single
+from jaxmem.ops.lanes import in_lanes, secret_of
 from jaxmem.tasks import FreeRecall
 
 _BUFFER = 4
@@ -108,7 +108,7 @@ class SAMRecall(SearchModel, TraceModel):
             study, self.buffer or _BUFFER, self.cue_failures or (15 if study.categories else 3),
             self.rechecking and not study.categories,
         )  # fmt: skip
-        return in_lanes(search, (secrets(key, 1)[0], settings, arranged))
+        return in_lanes(search, (secret_of(key), settings, arranged))
 
     def can_search(self, study: RecallList) -> bool:
         return study.cues_are_categories or not (study.categories and study.cues)
@@ -166,13 +166,11 @@ class SAMRecall(SearchModel, TraceModel):
         )
 
     def _searching(self: Any, study: RecallList) -> dict[str, bool]:
-        own = {
-            "context_strength": True,
-            "residual": False,
-            "increment": True,
-            "pair_increment": False,
-        }
-        own |= {} if study.cues_are_categories else {"max_failures": True}
+        # Kmax and the increments trade almost exactly against the strengths.
+        held = ["residual", "increment", "pair_increment"] + ["max_failures"] * (
+            not study.cues_are_categories
+        )
+        own = dict.fromkeys(held, False) | {"context_strength": True}
         if study.categories:
             return own | {"category_strength": True, "context_strength": False}
         places, pace = self.buffer or _BUFFER, np.mean(study.seconds)

@@ -7,7 +7,7 @@ and makes several attempts. Sets of words are held as bits.
 from dataclasses import dataclass
 from functools import reduce
 from operator import or_
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -17,10 +17,10 @@ from jax import Array
 from jaxmem.core.recalling import MAX_STEPS, Arrangement, RecallList
 from jaxmem.models.recall.sam.buffer import Rehearsal, rehearsed
 from jaxmem.ops.draws import kept, single
-from jaxmem.ops.lanes import picked, placed, rounded, sampled, uniforms
+from jaxmem.ops.lanes import picked, placed, rounded, sampled, uniform_pairs, uniforms
 
 _ATTEMPTS = 3
-_CONTEXT, _DONE = -1, -2
+_CONTEXT, _DONE, _UNKNOWN = -1, -2, -2
 
 type Bits = tuple[Array, ...]
 
@@ -77,7 +77,18 @@ class Search:
         cues = study.categories or study.length
         tried = tuple(jnp.zeros((cues, len(zero)), jnp.uint32) for _ in none)
         state = State(
-            words, words - 1, tried, none, none, none, zero, zero, zero, zero, zero, jnp.int32(2)
+            words,
+            words + _UNKNOWN,
+            tried,
+            none,
+            none,
+            none,
+            zero,
+            zero,
+            zero,
+            zero,
+            zero,
+            jnp.int32(2),
         )
         if study.categories:
             seconds = np.array(study.seconds, np.float32)[:, None]
@@ -89,7 +100,7 @@ class Search:
 
         def attempt(state: State) -> State:
             return self._attempts(
-                state, uniforms(secret, state.step, 2 * _ATTEMPTS), settings, arranged, stay, limit
+                state, uniform_pairs(secret, state.step, _ATTEMPTS), settings, arranged, stay, limit
             )
 
         state = self._next_cue(state, zero == 0, arranged, limit)
@@ -135,53 +146,54 @@ class Search:
             for n in range(len(held))
         )
         known = _union(*(self._bit(held[n], says[n]) for n in range(len(held))))
-        return state._replace(order=order, known=known, count=says.sum(0, dtype=jnp.int32))
+        source = jnp.where(self._has(known, self._words), _CONTEXT, state.source)
+        return state._replace(
+            order=order, source=source, known=known, count=says.sum(0, dtype=jnp.int32)
+        )
 
-    def _links(self, s: State, p: Settings, arranged: Arrangement, stay: Rehearsal) -> Array:
-        """``[words, lanes]``: the cue's strength to each image."""
-        time, cue = stay.end - stay.start, jnp.maximum(s.cue, 0)
-        if self.study.categories:
-            own = p.pair[None] * time + p.pair_increment[None] * (s.source == cue[None])
-            return jnp.where(arranged.category == cue[None], own, p.residual[None] * time)
-        start, end, source, known = kept(
-            (
-                jnp.asarray(stay.start[:, 0])[cue],
-                picked(stay.end, cue),
-                picked(s.source, cue),
-                self._has(s.known, cue),
-            )
-        )
-        together = jnp.minimum(stay.end, end[None]) - jnp.maximum(stay.start, start[None])
-        links = jnp.where(together > 0, p.pair[None] * together, p.residual[None])
-        links += p.pair_increment[None] * ((s.source == cue[None]) | (self._words == source[None]))
-        return jnp.where(
-            self._words == cue[None], (p.own * (end - start) + p.own_increment * known)[None], links
-        )
+    def _start(self, word: Array) -> Array:
+        seconds = self.study.seconds
+        if len(set(seconds)) == 1 and float(seconds[0] * 64).is_integer():
+            return single(word) * seconds[0]
+        return kept(jnp.asarray(np.cumsum([0, *seconds[:-1]], dtype=np.float32))[word])
 
     def _attempts(
-        self,
-        s: State,
-        draws: Array,
-        p: Settings,
-        arranged: Arrangement,
-        stay: Rehearsal,
-        limit: Array,
-    ) -> State:
-        study, is_cued = self.study, s.cue >= 0
-        context = p.context[None] * (stay.end - stay.start)
-        links = kept(jnp.where(is_cued[None], self._links(s, p, arranged, stay), 1))
-        strengthened = context + p.context_increment[None] * self._has(s.known, self._words)
-        image = sampled(kept(strengthened * links), draws[:_ATTEMPTS])
-        time = picked(stay.end, image) - jnp.asarray(stay.start[:, 0])[image]
-        strength = p.context[None] * time + is_cued[None] * picked(links, image)
-        cue = jnp.maximum(s.cue, 0)
+        self, s: State, draws: tuple[Array, Array], p: Settings, arranged: Arrangement,
+        stay: Rehearsal, limit: Array,
+    ) -> State:  # fmt: skip
+        study, is_cued, cue = self.study, s.cue >= 0, jnp.maximum(s.cue, 0)
+        time, incremented = stay.end - stay.start, s.source == cue[None]
+        if study.categories:
+            links = jnp.where(arranged.category == cue[None], p.pair[None], p.residual[None]) * time
+            links = jnp.where(is_cued[None], links + p.pair_increment[None] * incremented, 1)
+        else:
+            start, end, source = self._start(cue), picked(stay.end, cue), picked(s.source, cue)
+            own = p.own * (end - start) + p.own_increment * (source > _UNKNOWN)
+            # With the context alone, every image has a link of 1 from a cue that met none of them.
+            end, residual, itself, gain = kept(
+                (end * is_cued, jnp.where(is_cued, p.residual, 1), own, p.pair_increment * is_cued)
+            )
+
+            def rehearsal(first: Any, last: Array) -> Array:
+                together = jnp.minimum(last, end[None]) - jnp.maximum(first, start[None])
+                return jnp.where(together > 0, p.pair[None] * together, residual[None])
+
+            incremented |= self._words == source[None]
+            links = rehearsal(stay.start, stay.end) + jnp.where(incremented, gain[None], 0)
+            links = jnp.where(self._words == s.cue[None], itself[None], links)
+        gained = jnp.where(s.source > _UNKNOWN, p.context_increment[None], 0)
+        image = sampled((p.context[None] * time + gained) * links, draws[0])
+        if study.categories:
+            time, link = picked(time, image), picked(links, image)
+        else:
+            first, last = self._start(image), picked(stay.end, image)
+            time, link = last - first, rehearsal(first, last)
+        strength = p.context[None] * time + jnp.where(is_cued[None], link, 0)
         failed = tuple(
             jnp.where(is_cued, picked(own, cue), rest)
             for own, rest in zip(s.tried, s.barred, strict=True)
         )
-        found = (draws[_ATTEMPTS:] > jnp.exp(-strength)) & ~self._has(
-            _union(failed, s.known), image
-        )
+        found = (draws[1] > jnp.exp(-strength)) & ~self._has(_union(failed, s.known), image)
         found, failed = kept((found, failed))
         # Failures with a category, and those while rechecking, do not count towards the end.
         counts = ~is_cued if study.categories else s.failures < limit
