@@ -17,6 +17,7 @@ from jaxmem.runtime import seeded_key, verb
 from jaxmem.simulation.prediction import simulated_rates
 from jaxmem.tasks import Task
 from jaxmem.tasks.design import Design
+from jaxmem.tasks.records import tabled
 
 _ALLOWANCES = {"exact": 0.0, "numerical": 0.002, "learned": 0.03}
 _STANDARD_ERRORS = 5
@@ -91,7 +92,8 @@ def _table(task: Task, key: Array, model: Model) -> Array:
     responses = task.simulate(model, key)
     if not task.fields:
         return task.given(model, task.tally(responses))
-    return task.predicted(model, task.seen(task.records(responses))).table.T
+    seen = task.seen(task.records(responses))
+    return tabled(task.predicted(model, seen), seen).table.T
 
 
 def _residuals(task: Task, model: Model, trials: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
@@ -100,7 +102,7 @@ def _residuals(task: Task, model: Model, trials: int, seed: int) -> tuple[np.nda
     @jax.jit
     def means(key: Array) -> Array:
         seen = task.seen(task.records(task.simulate(model, key)))
-        predicted, parts = task.predicted(model, seen), []
+        predicted, parts = tabled(task.predicted(model, seen), seen), []
         if predicted.table is not None:
             parts.append(seen.chosen - predicted.table * seen.chosen.any(0)[None])
         if predicted.location is not None:

@@ -10,7 +10,7 @@ from jax import Array
 
 from jaxmem.core.histories import Histories
 from jaxmem.core.model import Model
-from jaxmem.core.parameter import Prior, Value, param
+from jaxmem.core.parameter import Prior, Value, option, param
 from jaxmem.core.study import PairList
 from jaxmem.core.supports import SCALE
 
@@ -172,21 +172,23 @@ class SearchModel(Recaller):
 class StepModel(SearchModel):
     """One whose state follows from what it has recalled, so that the likelihood is exact.
 
-    Its arrays have the lists on their last axis.
+    Its arrays have the lists on their last axis. The likelihood gives no output less than ``floor``.
     """
+
+    floor: float = option(0.0)
 
     @abstractmethod
     def start(self, study: RecallList, lists: int) -> Any:
         """The state once the list has been studied."""
 
     @abstractmethod
-    def choose(self, state: Any, available: Array, recalled: Array) -> Array:
-        """``[1 + words, lists]``: the chance of stopping and of each word, after this many."""
+    def choose(self, state: Any) -> Array:
+        """``[words, lists]``: each word's log odds of being next, if it has not been recalled."""
 
     @abstractmethod
     def update(self, state: Any, word: Array) -> Any:
         """The state after recalling the one-hot ``word[words, lists]``."""
 
-    def scored(self, table: Array) -> Array:
-        """What the likelihood makes of the probabilities from `choose`."""
-        return table
+    @abstractmethod
+    def stopping(self, recalled: np.ndarray) -> tuple[Array, Array]:
+        """The chances of stopping, and of going on, after each of these numbers of recalls."""

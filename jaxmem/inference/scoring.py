@@ -19,7 +19,7 @@ from jaxmem.inference.problem import Problem
 from jaxmem.ops.linalg import contract, inverse_cholesky
 from jaxmem.runtime import filled, on_cpu, slices
 from jaxmem.tasks.base import log_likelihood
-from jaxmem.tasks.records import TINY, Predicted, Seen, log_probs
+from jaxmem.tasks.records import TINY, Predicted, Seen, log_probs, tabled
 
 TOLERANCE = 1e-9
 """Scoring stops when it expects to gain less log-likelihood than this."""
@@ -133,7 +133,8 @@ def recorded_quadratic(
     """One group's, with the information of each trial given the earlier ones."""
 
     def predict(vector: Array) -> list[Predicted]:
-        return problem.predicted(problem.layout.natural(vector, scale), seen)
+        found = problem.predicted(problem.layout.natural(vector, scale), seen)
+        return list(map(tabled, found, seen, strict=True))
 
     def along(direction: Array) -> tuple:
         return jax.jvp(predict, (vector,), (direction,))

@@ -287,7 +287,8 @@ def _held_out_recall(network: RecallNetwork, subjects: int) -> np.ndarray:
 def _misses(network: RecallNetwork, model: Model, records: Array) -> Array:
     def part(own: Array) -> Array:
         outputs = Outputs.of(network.task.study, own)
-        table = network.table(model, network.traits(outputs))
+        race = network.race(model, outputs.said, network.traits(outputs))
+        table = race.table(outputs.said.is_open).reshape(outputs.chosen.shape)
         return (outputs.chosen - table * outputs.chosen.any(0, keepdims=True)).mean(-1)
 
     return jax.lax.map(part, records.reshape(-1, 32, *records.shape[1:])).mean(0)

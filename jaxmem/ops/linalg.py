@@ -43,6 +43,12 @@ def contract(left: Array, right: Array) -> Array:
     return sum((left[i] * right[i] for i in range(1, len(left))), left[0] * right[0])
 
 
+@jax.custom_jvp
+def total(array: Array) -> Array:
+    """The sum over the first axis, by `contract`, whose own gradient would pad every row."""
+    return contract(array, jnp.ones_like(array))
+
+
 def _inverse_cholesky_gradient(root: Array, outer: Array) -> tuple[Array]:
     lower = (np.tri(len(root)) - np.eye(len(root)) / 2).astype(root.dtype)[..., None]
     inner = _cross(outer.swapaxes(0, 1), root.swapaxes(0, 1)) * -lower
@@ -60,4 +66,5 @@ def _cross(left: Array, right: Array) -> Array:
 
 
 inverse_cholesky.defvjp(lambda x: (inverse_cholesky(x),) * 2, _inverse_cholesky_gradient)
+total.defjvp(lambda x, slope: (total(*x), slope[0].sum(0)))
 times.defvjp(lambda *saved: (times(*saved), saved), _times_gradient)

@@ -47,7 +47,7 @@ class CuedPairs:
     count: int
     _: KW_ONLY
     repetitions: int = 1
-    seconds: float = 2.0
+    seconds: float = 1.0
     relation: str = "unrelated"
     cue: str = "episodic"
     context: str = "same"
@@ -130,7 +130,7 @@ class CuedRecall(CuedTask):
     def working_set(self, model: Model) -> int:
         if not isinstance(model, CleanUpModel):
             return super().working_set(model)
-        return 4 * len(self._study().origins) * max(getattr(model, "features", 1), sum(self.sizes))
+        return 16 * len(self._study().origins) * max(getattr(model, "features", 1), sum(self.sizes))
 
     def levels(self, model: Model, name: str, column: Column | None) -> dict[Hashable, list[int]]:
         found = super().levels(model, name, column)

@@ -23,7 +23,7 @@ from jaxmem.tasks.cued import duration
 from jaxmem.tasks.cues import Plan
 from jaxmem.tasks.cycles import MAX_TRIALS
 from jaxmem.tasks.networks import Network
-from jaxmem.tasks.outputs import Outputs, stepped_table
+from jaxmem.tasks.outputs import Outputs, stepped_race
 from jaxmem.tasks.records import Predicted, Seen
 
 MAX_LENGTH = 200
@@ -191,15 +191,17 @@ class FreeRecall(Task):
 
     def seen(self, records: Array) -> Seen:
         outputs = Outputs.of(self.study, records)
-        return Seen(outputs.chosen, more=outputs)
+        return Seen(outputs.chosen, more=(outputs.said, outputs))
 
     def predicted(self, model: Model, seen: Seen) -> Predicted:
         bound: Any = self._single(model)
         if not self.is_black_box(bound):
-            return Predicted(bound.scored(stepped_table(bound, self.study, seen.more)))
+            return Predicted(stepped_race(bound, self.study, seen.more[0]))
 
         def read(own: Model, network: Any) -> Array:
-            return jnp.asarray(network.table(own, network.traits(seen.more)))
+            said, outputs = seen.more
+            race = network.race(own, said, network.traits(outputs))
+            return jnp.asarray(race.table(said.is_open).reshape(seen.chosen.shape))
 
         return Predicted(covering(bound, self.networks(bound), read))
 

@@ -1,5 +1,6 @@
 """The outputs of free recall one at a time: what was left to recall, and a model's steps."""
 
+from functools import reduce
 from typing import Any, NamedTuple
 
 import jax
@@ -8,8 +9,10 @@ import numpy as np
 from jax import Array
 
 from jaxmem.core.recalling import RecallList, StepModel
-from jaxmem.ops.draws import fine_uniform, secrets
-from jaxmem.tasks.records import one_hot
+from jaxmem.ops.draws import fine_uniform, kept
+from jaxmem.ops.lanes import secret_of
+from jaxmem.ops.linalg import total
+from jaxmem.tasks.records import Race, Said, one_hot
 
 
 class Outputs(NamedTuple):
@@ -43,6 +46,11 @@ class Outputs(NamedTuple):
             available &= (turn == length)[:, None]
         return cls(given.at[0].set(stop), available, output, turn, category)
 
+    @property
+    def said(self) -> Said:
+        chosen, is_open = (x.reshape(len(x), -1) for x in (self.chosen, self.available))
+        return Said(chosen[0], chosen[1:], is_open, chosen.any(0))
+
 
 def marks(study: RecallList, records: Array) -> tuple[Array, Array, Array]:
     """The last three of `Outputs`."""
@@ -64,16 +72,20 @@ def marks(study: RecallList, records: Array) -> tuple[Array, Array, Array]:
     )
 
 
-def stepped_table(model: StepModel, study: RecallList, outputs: Outputs) -> Array:
-    """``[1 + words, outputs, lists]``: each probability given the earlier recalls."""
+def stepped_race(model: StepModel, study: RecallList, said: Said) -> Race:
+    """Each output's probabilities, given the earlier recalls."""
 
-    def step(state: Any, inputs: tuple[Array, Array, Array]) -> tuple[Any, Array]:
-        word, available, recalled = inputs
-        return model.update(state, word), model.choose(state, available, recalled)
+    def step(state: Any, word: Array) -> tuple[Any, Array]:
+        return model.update(state, word), model.choose(state)
 
-    steps = outputs.chosen[1:].swapaxes(0, 1), outputs.available.swapaxes(0, 1)
-    start = model.start(study, outputs.chosen.shape[-1])
-    return jax.lax.scan(step, start, (*steps, jnp.arange(study.length)))[1].swapaxes(0, 1)
+    words = said.word.reshape(study.length, study.length, -1).swapaxes(0, 1)
+    logits = jax.lax.scan(step, model.start(study, words.shape[-1]), words)[1]
+    stop, going = (
+        x.repeat(words.shape[-1]) for x in model.stopping(np.arange(study.length, dtype=np.float32))
+    )
+    return _race(
+        logits.swapaxes(0, 1).reshape(said.word.shape), said.is_open, stop, going
+    )._replace(floor=model.floor)
 
 
 def stepped_list(model: StepModel, key: Array, study: RecallList) -> Array:
@@ -81,12 +93,29 @@ def stepped_list(model: StepModel, key: Array, study: RecallList) -> Array:
     words = np.arange(1, study.length + 1, dtype=np.int32)[:, None]
 
     def step(carry: tuple, inputs: tuple[Array, Array]) -> tuple[tuple, Array]:
-        state, available, going = carry
-        below = jnp.cumsum(model.choose(state, available, inputs[0])[:, 0])
-        position = going * (below < inputs[1] * below[-1]).sum(dtype=jnp.int32)
+        state, is_open, going = carry
+        stop, (for_stop, for_word) = inputs
+        below, going = (
+            jnp.cumsum(_odds(model.choose(state), is_open)[:, 0]),
+            going & (for_stop > stop),
+        )
+        position = going * (1 + (below < for_word * below[-1]).sum(dtype=jnp.int32))
         word = words == position
-        return (model.update(state, word), available & ~word, position > 0), position
+        return (model.update(state, word), is_open & ~word, going), position
 
-    draws = fine_uniform(secrets(key, 1)[0], (study.length,))
+    draws = fine_uniform(secret_of(key), (study.length, 2))
     start = model.start(study, 1), jnp.ones(words.shape, bool), jnp.array(True)
-    return jax.lax.scan(step, start, (jnp.arange(study.length), draws))[1]
+    return jax.lax.scan(
+        step, start, (model.stopping(np.arange(study.length, dtype=np.float32))[0], draws)
+    )[1]
+
+
+def _odds(logits: Array, is_open: Array) -> Array:
+    top = reduce(jnp.maximum, jnp.unstack(jnp.where(is_open, jax.lax.stop_gradient(logits), -1e30)))
+    return kept(jnp.exp(jnp.where(is_open, logits - kept(top)[None], -jnp.inf)))
+
+
+def _race(logits: Array, is_open: Array, stop: Array, going: Array) -> Race:
+    odds = _odds(logits, is_open)
+    whole = kept(total(odds))
+    return Race(jnp.where(whole > 0, stop, 1), going / jnp.where(whole > 0, whole, 1), odds)

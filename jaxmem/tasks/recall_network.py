@@ -5,6 +5,8 @@ those traits, from the parameters. The traits do not change during a fit, so tha
 perceptron, which is nearly all the work, is run once and never differentiated.
 """
 
+from functools import reduce
+from operator import add, mul
 from typing import Any, NamedTuple
 
 import jax
@@ -15,26 +17,29 @@ from jax import Array
 from jaxmem.core import Model
 from jaxmem.core.pytree import Pytree
 from jaxmem.core.recalling import RecallList
-from jaxmem.ops.draws import single
+from jaxmem.ops.draws import kept, single
 from jaxmem.ops.layers import Weights, perceptron, perceptron_weights
-from jaxmem.ops.linalg import contract
+from jaxmem.ops.linalg import total
 from jaxmem.tasks.axes import aligned
 from jaxmem.tasks.networks import Network
 from jaxmem.tasks.outputs import Outputs
-from jaxmem.tasks.records import Predicted, Seen
+from jaxmem.tasks.records import Predicted, Race, Said, Seen
 
 LAPSE = 1e-3
 """The share of outputs that are taken to be at random, so that none is impossible."""
 
 _TRAITS, _UNITS, _WIDE = 8, 24, 48
-_AT_ONCE = 2**14
+_AT_ONCE, _STEEPEST = 2**14, 40
 
 
 class Traits(NamedTuple):
-    """``values[traits, 1 + words, outputs, lists]``, and which of the options are open."""
+    """For each trait, how far each word's lies from the stop's ``[words, outputs × lists]``.
 
-    values: Array
-    is_open: Array
+    ``options`` counts those that are open, the stop included.
+    """
+
+    values: list[Array]
+    options: Array
 
 
 class Moments(NamedTuple):
@@ -59,26 +64,26 @@ class RecallNetwork(Network):
 
         lists = tuple(x.T for x in outputs[2:])
         values = jax.lax.map(of_list, lists, batch_size=max(1, _AT_ONCE // length**2))
-        is_open = jnp.pad(outputs.available, ((1, 0), (0, 0), (0, 0)), constant_values=True)
-        return Traits(values.T, is_open)
+        values = (values[:, :, 1:] - values[:, :, :1]).T.reshape(_TRAITS, length, -1)
+        return Traits(list(values), 1 + outputs.available.sum(0, dtype=jnp.float32).ravel())
 
-    def table(self, model: Model, traits: Traits) -> Array:
-        """``[1 + words, outputs, lists]``."""
+    def race(self, model: Model, said: Said, traits: Traits) -> Race:
         weights, stops = _weights(self.task.study, self.weights, self.inputs.features(model)[None])
-        logits = contract(traits.values, weights[0][:, None, None, None])
-        is_stop = (np.arange(len(logits)) == 0)[:, None, None]
-        logits += jnp.where(is_stop, stops[0][None, :, None], 0)
-        return _lapsed(logits, traits.is_open)
+        logits = reduce(add, map(mul, traits.values, jnp.unstack(weights[0]), strict=True))
+        return _race(
+            logits, stops[0].repeat(len(said.stop) // len(logits)), said.is_open, traits.options
+        )
 
     @staticmethod
     def logits(task: Any, weights: Weights, features: Array, counts: Moments) -> Array:
         """``[moments, 1 + words]``, each moment with parameters of its own."""
         study, moments = task.study, counts
         own, stops = _weights(study, weights, features)
-        logits = (_traits(study, weights, moments) * own[:, None]).sum(-1)
+        logits = (_traits(study, weights, moments) * own[:, None]).sum(-1).T
         stop = (stops * jax.nn.one_hot(moments.step, study.length, dtype=stops.dtype)).sum(1)
-        is_open = jnp.pad(_available(study, moments), ((0, 0), (1, 0)), constant_values=True)
-        return jnp.log(_lapsed(logits.at[:, 0].add(stop).T, is_open.T).T + 1e-30)
+        is_open = _available(study, moments).T
+        race = _race(logits[1:] - logits[:1], stop, is_open, 1 + is_open.sum(0, dtype=jnp.float32))
+        return jnp.log(race.table(is_open).T + 1e-30)
 
     @staticmethod
     def starting_weights(study: RecallList, inputs: int, rng: np.random.Generator) -> Weights:
@@ -104,21 +109,21 @@ class LearnedRecall(Pytree):
 
     def seen(self, records: Array) -> Seen:
         outputs = Outputs.of(self.source.task.study, records)
-        return Seen(outputs.chosen, more=self.source.traits(outputs))
+        return Seen(outputs.chosen, more=(outputs.said, self.source.traits(outputs)))
 
     def predicted(self, model: Model, seen: Seen) -> Predicted:
         bound = aligned(self.source.task._single(model), self.source.held)
-        return Predicted(self.source.table(bound, seen.more))
+        return Predicted(self.source.race(bound, *seen.more))
 
     def dependence(self, model: Model) -> None:
         return None
 
 
-def _lapsed(logits: Array, is_open: Array) -> Array:
-    """Probabilities over the first axis. The stop is always open, and serves as the baseline."""
-    odds = jnp.where(is_open, jnp.exp(jnp.clip(logits - logits[:1], -30, 30)), 0)
-    ones, even = jnp.ones_like(odds), is_open.astype(odds.dtype)
-    return odds * ((1 - LAPSE) / contract(odds, ones))[None] + even * (LAPSE / even.sum(0))[None]
+def _race(logits: Array, stop: Array, is_open: Array, options: Array) -> Race:
+    odds = kept(jnp.where(is_open, jnp.exp(jnp.minimum(logits, _STEEPEST)), 0))
+    stop = jnp.exp(jnp.clip(stop, -_STEEPEST, _STEEPEST))
+    share = (1 - LAPSE) / (stop + kept(total(odds)))
+    return Race(stop * share, share, odds, LAPSE / options)
 
 
 def _weights(study: RecallList, weights: Weights, features: Array) -> list[Array]:

@@ -11,6 +11,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from jaxmem.ops.linalg import total as summed
+
 TINY = 1e-30
 
 
@@ -19,6 +21,7 @@ class Seen(NamedTuple):
 
     ``chosen`` is one-hot on a first axis of responses, and all 0 where nothing is scored.
     ``value`` is normal where ``measured`` is 1, and ``jacobian`` takes its density to the measure's.
+    Beside a `Race`, ``more`` starts with `Said`.
     """
 
     chosen: Any = None
@@ -26,6 +29,15 @@ class Seen(NamedTuple):
     measured: Any = None
     jacobian: Any = 0.0
     more: Any = None
+
+
+class Said(NamedTuple):
+    """The outputs of free recall on one axis: ``word`` and ``is_open`` have the words before it."""
+
+    stop: Array
+    word: Array
+    is_open: Array
+    is_scored: Array
 
 
 class Predicted(NamedTuple):
@@ -39,8 +51,42 @@ class Predicted(NamedTuple):
     scale: Any = None
 
 
+class Race(NamedTuple):
+    """A table of free recall in the parts that score it quickly, with rows and cases on one axis.
+
+    A word's probability is ``share × odds[words, ...]``. Each open option also gets ``lapse``, and
+    the likelihood gives none less than ``floor``.
+    """
+
+    stop: Array
+    share: Array
+    odds: Array
+    lapse: Any = 0.0
+    floor: Any = 0.0
+
+    def table(self, is_open: Array) -> Array:
+        words = jnp.where(
+            is_open, self.odds * self.share[None] + jnp.atleast_1d(self.lapse)[None], 0
+        )
+        return jnp.maximum(jnp.concatenate([(self.stop + self.lapse)[None], words]), self.floor)
+
+
+def tabled(predicted: Predicted, seen: Seen) -> Predicted:
+    """With any `Race` written out."""
+    if not isinstance(race := predicted.table, Race):
+        return predicted
+    return Predicted(race.table(seen.more[0].is_open).reshape(seen.chosen.shape))
+
+
 def log_probs(predicted: Predicted, seen: Seen) -> Array:
     """``[rows, cases]``."""
+    if isinstance(race := predicted.table, Race):
+        said = seen.more[0]
+        chance = jnp.where(
+            said.stop, race.stop, race.share * summed(jnp.where(said.word, race.odds, 0))
+        )
+        chance = jnp.maximum(chance + race.lapse, jnp.maximum(race.floor, TINY))
+        return jnp.log(jnp.where(said.is_scored, chance, 1)).reshape(seen.chosen.shape[1:])
     total: Any = 0.0
     if predicted.table is not None:
         chance = (seen.chosen * predicted.table).sum(0)

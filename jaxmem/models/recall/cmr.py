@@ -8,9 +8,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxmem.core import SCALE, UNIT, Prior, StepModel, Value, option, param
+from jaxmem.core import SCALE, UNIT, Prior, StepModel, Value, param
 from jaxmem.core.recalling import Arrangement, RecallList
-from jaxmem.ops.linalg import contract
+from jaxmem.ops.draws import kept
+from jaxmem.ops.linalg import total
 from jaxmem.tasks import FreeRecall
 from jaxmem.tasks.outputs import stepped_list
 
@@ -21,12 +22,14 @@ _DRIFTS = (0.001, 0.999)
 class Context(NamedTuple):
     """Its dot products ``[words, lists]``: with each word's weights, and with what each evokes.
 
-    ``evoked[2 × words, words]`` holds both for the context that each word evokes.
+    The first is in log odds, and so is the ``least`` that counts. ``evoked`` holds what recalling
+    each word adds to both, ``[words, words]``.
     """
 
     support: Array
     overlap: Array
-    evoked: Array
+    evoked: list[Array]
+    least: Array
 
 
 class CMR(StepModel):
@@ -94,7 +97,6 @@ class CMR(StepModel):
         0.25, SCALE, prior=Prior(sd=0.3, spread=0.2), plausible=(0.2, 0.3), symbol="X₂",
         meaning="how fast stopping grows with each recall", tabulated=(1e-3, 5),
     )  # fmt: skip
-    floor: float = option(0.0)
 
     def validate(self) -> None:
         super().validate()
@@ -108,8 +110,8 @@ class CMR(StepModel):
             self.item_learning,
             np.arange(study.length, dtype=np.float32),
         )
-        lag, kept = place[:, None] - place[None], jnp.log(_root(1 - drift**2))
-        overlap, same = jnp.exp(kept * np.abs(lag)), np.eye(study.length, dtype=np.float32)
+        lag, fading = place[:, None] - place[None], jnp.log(_root(1 - drift**2))
+        overlap, same = jnp.exp(fading * np.abs(lag)), np.eye(study.length, dtype=np.float32)
         holds = drift * overlap * (lag >= 0)
         rates = self.context_learning + self.primacy * jnp.exp(-self.primacy_decay * place)
         size = jnp.sqrt((1 - learning) ** 2 + 2 * (1 - learning) * learning * drift + learning**2)
@@ -117,7 +119,10 @@ class CMR(StepModel):
         def products(with_units: Array, with_contexts: Array) -> Array:
             support = (1 - self.context_learning) * with_units + rates[:, None] * with_contexts
             return jnp.vstack(
-                [support, ((1 - learning) * with_units + learning * with_contexts) / size]
+                [
+                    support * 2 / self.temperature,
+                    ((1 - learning) * with_units + learning * with_contexts) / size,
+                ]
             )
 
         evoked = (
@@ -129,43 +134,37 @@ class CMR(StepModel):
         )
         lasts = _root(1 - self.delay_drift**2) ** study.delay if study.delay else 1.0
         end = lasts * products(holds[-1][:, None], overlap[:, -1:])
-        first = products(0 * place[:, None], jnp.exp(kept * (place[:, None] + 1)))
+        first = products(0 * place[:, None], jnp.exp(fading * (place[:, None] + 1)))
         state = (
-            _staying(self.start_drift, lasts * jnp.exp(kept * study.length)) * end
+            _staying(self.start_drift, lasts * jnp.exp(fading * study.length)) * end
             + self.start_drift * first
         )
-        return Context(*jnp.split(jnp.broadcast_to(state, (len(state), lists)), 2), evoked)
+        return Context(
+            *jnp.split(jnp.broadcast_to(state, (len(state), lists)), 2),
+            jnp.split(self.recall_drift * evoked, 2),
+            _LEAST * 2 / self.temperature,
+        )
 
-    def choose(self, state: Context, available: Array, recalled: Array) -> Array:
-        logits = jnp.where(
-            available, jnp.maximum(state.support, _LEAST) * (2 / self.temperature), -1
+    def choose(self, state: Context) -> Array:
+        return jnp.maximum(state.support, state.least)
+
+    def update(self, state: Context, word: Array) -> Context:
+        stays = kept(_staying(self.recall_drift, kept(total(jnp.where(word, state.overlap, 0)))))[
+            None
+        ]
+        support, overlap = (
+            stays * old + jnp.matmul(evoked, word.astype(old.dtype), precision="highest")
+            for old, evoked in zip(state[:2], state.evoked, strict=True)
         )
-        odds = jnp.where(
-            available, jnp.exp(logits - jax.lax.stop_gradient(logits.max(0, keepdims=True))), 0
-        )
+        return state._replace(support=support, overlap=overlap)
+
+    def stopping(self, recalled: np.ndarray) -> tuple[Array, Array]:
         growth = jnp.minimum(jnp.log(self.stop_scale) + self.stop_growth * recalled, 1)
         # The maximum often lies at the corner where stopping becomes certain, so that is rounded.
         going = jnp.clip(
             _CORNER * jax.nn.softplus(-jnp.expm1(growth) / _CORNER), _LEAST, 1 - _LEAST
         )
-        stop = jnp.where(going > 0.5, jnp.maximum(jnp.exp(growth), _LEAST), 1 - going)
-        share = going / jnp.maximum(contract(odds, jnp.ones_like(odds)), 1e-30)
-        return jnp.vstack([jnp.where(available.any(0), stop, 1), odds * share[None]])
-
-    def update(self, state: Context, word: Array) -> Context:
-        word = word.astype(state.support.dtype)
-        support, overlap = jnp.split(jnp.matmul(state.evoked, word, precision="highest"), 2)
-        stays, drift = (
-            _staying(self.recall_drift, contract(state.overlap, word))[None],
-            self.recall_drift,
-        )
-        return state._replace(
-            support=stays * state.support + drift * support,
-            overlap=stays * state.overlap + drift * overlap,
-        )
-
-    def scored(self, table: Array) -> Array:
-        return jnp.maximum(table, self.floor) if self.floor else table
+        return jnp.where(going > 0.5, jnp.maximum(jnp.exp(growth), _LEAST), 1 - going), going
 
     def recall_list(self, key: Array, study: RecallList, arranged: Arrangement) -> Array:
         return stepped_list(self, key, study)
