@@ -16,6 +16,8 @@ SECONDS = 2
 
 data, draws = jm.read(sys.argv[1]), int(sys.argv[2]) if sys.argv[2:] else 1000
 task = jm.tasks.FreeRecall(int(data.query("trial_type == 'study'")["position"].max()), SECONDS)
+# PEERS has more contiguity than SAM gives at any b, so its likelihood only levels off above b = 2.
+settings = {"SAM": {"fixed": {"pair_strength": 2}}, "CMR": {}}
 posteriors = {}
 for name in sys.argv[3:] or ["SAM", "CMR"]:
     posterior = jm.sample(
@@ -26,6 +28,7 @@ for name in sys.argv[3:] or ["SAM", "CMR"]:
         warmup=draws // 2,
         draws=draws,
         predictive=40,
+        **settings[name],
     )
     posteriors[name], attrs = posterior, posterior.attrs
     medians = [own for own in posterior["posterior"].data_vars if own.endswith("_median")]

@@ -8,6 +8,8 @@ from types import SimpleNamespace
 
 import numpy as np
 
+from tests.oracles import settings
+
 
 class Memory:
     real = False
@@ -247,11 +249,7 @@ class SAM(Memory):
 
 def evidence(rng, lists, model, study):
     """``[lists, probes]`` for each kind of probe, without decision noise or recall."""
-    values = {
-        name: x.item() if hasattr(x, "item") and not x.ndim else x
-        for name, x in vars(model).items()
-    }
-    m = SimpleNamespace(**values, sensitivity=model.sensitivity)
+    m = SimpleNamespace(**vars(settings(model)), sensitivity=model.sensitivity)
     memory = globals()[type(model).__name__](rng, lists, m)
     _give_words(memory, study)
     width = 2 if hasattr(study, "pairs") else 1

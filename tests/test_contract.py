@@ -7,7 +7,8 @@ from jaxmem.testing import check_model
 
 def quick_or_slow(name):
     # Compiling the contract takes half a minute for a process model, so one stands for the rest.
-    quick = jm.models.ALL[name].likelihood == "exact" or name == "minerva2"
+    detects = issubclass(jm.models.ALL[name], jm.core.RatingModel)
+    quick = detects or name in ("minerva2", "acte")
     return pytest.param(name, marks=() if quick else pytest.mark.slow)
 
 

@@ -51,6 +51,10 @@ class Model(Pytree):
             )
         return cls.specs()[name]
 
+    def spec_for(self, name: str, task: Any) -> Spec:
+        """The declaration with the ranges that suit one task."""
+        return self.spec(name)
+
     def validate(self) -> None:
         """Raise if a value lies outside its support. Traced values cannot be checked."""
         for name, spec in self.specs().items():
@@ -157,6 +161,10 @@ class Model(Pytree):
     def smoothing(self, task: Any) -> dict[str, Value]:
         """Values that fitting needs where the likelihood would otherwise be a staircase."""
         return {}
+
+    def for_sampling(self) -> tuple[Self, list[str]]:
+        """The model with any wall in its likelihood softened for NUTS, and notes that say so."""
+        return self, []
 
     def is_stepped(self, task: Any) -> np.ndarray:
         """For each subject, whether the true likelihood has steps that ``task`` smooths over."""

@@ -24,7 +24,11 @@ def place(
     entries: list[Entry] = []
     idle: list[tuple[str, Hashable]] = []
     for name in free:
-        spec, column, unit = model.spec(name), roles.vary.get(name), model.unit(name, design.lead)
+        spec, column, unit = (
+            design.spec(model, name),
+            roles.vary.get(name),
+            model.unit(name, design.lead),
+        )
         length, shared = spec.support.length(design.lead.responses), name in roles.shared
         levels = design.levels(model, name, column)
         used = used_levels(name, column, levels, observed)

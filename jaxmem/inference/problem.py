@@ -193,7 +193,7 @@ class Problem(Pytree):
         """Bounds on the working scale."""
         boxes = []
         for entry in self.layout.entries:
-            limits = self.model.spec(entry.name).tabulated
+            limits = self.design.spec(self.model, entry.name).tabulated
             if limits is None or entry.is_term or isinstance(entry.support, Linked):
                 boxes.append(np.array(entry.support.box(entry.length)))
             else:

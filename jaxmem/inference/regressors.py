@@ -119,7 +119,7 @@ class Evaluation:
         # A group with no trials for the parameter has the average covariates.
         between = np.tile(covariates.mean(0), (len(self.tally.counts), 1))
         between[group] = covariates
-        spec, lead = self.model.spec(formula.name), self.tally.design.lead
+        spec, lead = self.tally.design.spec(self.model, formula.name), self.tally.design.lead
         unit = self.model.unit(formula.name, lead)
         limits = link_limits(spec, unit, spec.support.length(lead.responses))
         regression = Regression(

@@ -29,6 +29,7 @@ class Roles:
     shared: frozenset[str]
     vary: Mapping[str, Column]
     formulas: Mapping[str, Formula] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
 
     @classmethod
     def of(
@@ -87,13 +88,17 @@ class Roles:
         """The roles with no differences between groups."""
         return replace(self, shared=frozenset(self.model.specs()))
 
+    def for_sampling(self) -> Roles:
+        model, notes = self.model.for_sampling()
+        return replace(self, model=model, notes=tuple(notes))
+
     def alone(self) -> Roles:
         """For fitting one group, whose effects have no scatter between groups to be judged by."""
         return replace(self, shared=self.shared | set(self.formulas))
 
     def resolve(self, design: Design) -> tuple[Model, list[str], list[str]]:
         """The model with every value filled in, its free parameters, and notes for the user."""
-        model, notes = design.bind(self.model), []
+        model, notes = design.bind(self.model), list(self.notes)
         wanted = (design.free_by_default(model, self.described) | self.freed) - self.fixed
         if idle := sorted(wanted & design.ignores(model)):
             raise ValueError(f"{listed(idle)} plays no part in {type(design.lead).__name__}")

@@ -86,6 +86,7 @@ def sample(
     predictive = whole_number("predictive", predictive, method == "prior", 10**6)
     check_table(data)
     roles = Roles.of(model, fixed, free, shared, vary, data.columns, names(by), is_table=True)
+    roles = roles.for_sampling()
     posed = pose(
         roles if names(by) else roles.pooled(), data, task, names(by), names(pool), progress
     )

@@ -67,7 +67,7 @@ def trained(
 
 def _reach(model: Model, task: Task, name: str) -> Reach:
     """The declared ``tabulated`` range, and otherwise what the prior and plausible range cover."""
-    spec, unit = model.spec(name), model.unit(name, task)
+    spec, unit = model.spec_for(name, task), model.unit(name, task)
     medians = spec.prior.median, spec.default, model.defaults(task).get(name)
     median = np.atleast_1d(np.array(next(x for x in medians if x is not None), float))
     with np.errstate(divide="ignore", invalid="ignore"):

@@ -130,6 +130,8 @@ def recover(
             raise ValueError("covariates describe subjects, which by=None pools")
         roles = roles.pooled()
         source_roles = source_roles if truth else source_roles.pooled()
+    if method != "fit":
+        roles = roles.for_sampling() if roles.model.for_sampling()[1] else roles
     posed = partial(posed_for, design, people, seed, progress)
     problem, observed = posed(roles)
     source, given = (problem, observed) if source_roles is roles else posed(source_roles)

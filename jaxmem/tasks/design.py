@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxmem.core import Model
+from jaxmem.core import Model, Spec
 from jaxmem.core.model import check_is_model
 from jaxmem.core.parameter import Column, columns_of, level_of, packed, row_of
 from jaxmem.core.pytree import Pytree
@@ -149,6 +149,9 @@ class Design(Pytree):
         """The task that gives a parameter its default."""
         tasks = (task for task in (self.lead, *self.tasks) if name not in task.ignores(model))
         return next(tasks, self.lead)
+
+    def spec(self, model: Model, name: str) -> Spec:
+        return model.spec_for(name, self.user(model, name))
 
     def default(self, model: Model, name: str) -> Any:
         """A parameter's declared default, or else the task's; None if it has neither."""

@@ -1,21 +1,21 @@
 """The context maintenance and retrieval model."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxmem.core import SCALE, UNIT, Prior, StepModel, Value, param
+from jaxmem.core import SCALE, UNIT, Prior, StepModel, Value, option, param
 from jaxmem.core.recalling import Arrangement, RecallList
 from jaxmem.ops.draws import kept
 from jaxmem.ops.linalg import total
 from jaxmem.tasks import FreeRecall
 from jaxmem.tasks.outputs import stepped_list
 
-_LEAST, _CORNER = 1e-6, 1e-4
+_LEAST, _CORNER, _SAMPLING_CORNER = 1e-6, 1e-4, 0.05
 _DRIFTS = (0.001, 0.999)
 
 
@@ -44,13 +44,15 @@ class CMR(StepModel):
 
     That is cymr's ``config_loc_cmr`` with ``Afc = Acf = 0``, ``Dfc = 1 − Lfc`` and
     ``Dcf = 1 − Lcf``. Study time and categories have no effect. Each second of a delay is one new
-    distractor, which is our choice. The stopping probability reaches 1 over a width of 0.0001, where
-    cymr's has a corner.
+    distractor, which is our choice.
 
     Parameters
     ----------
     floor
         The least probability that the likelihood gives an output; cymr's is 1e-5.
+    corner
+        The width over which the stopping probability levels off at 1, where cymr's has a corner
+        and a subject's maximum often lies. By default it is 0.0001, and 0.05 in `jaxmem.sample`.
     """
 
     encoding_drift: Value = param(
@@ -98,10 +100,20 @@ class CMR(StepModel):
         meaning="how fast stopping grows with each recall", tabulated=(1e-3, 5),
     )  # fmt: skip
 
+    corner: float | None = option(None)
+
+    def for_sampling(self) -> tuple[Self, list[str]]:
+        if self.corner is not None:
+            return self, []
+        note = f"corner is set to {_SAMPLING_CORNER}, since NUTS diverges where stopping becomes certain"
+        return self.with_values({"corner": _SAMPLING_CORNER}), [note]
+
     def validate(self) -> None:
         super().validate()
         if not 0 <= self.floor <= 1e-3:
             raise ValueError(f"floor must be between 0 and 0.001, got {self.floor!r}")
+        if self.corner is not None and not 1e-6 <= self.corner <= 0.05:
+            raise ValueError(f"corner must be between 1e-6 and 0.05, got {self.corner!r}")
 
     def start(self, study: RecallList, lists: int) -> Context:
         """Contexts at study overlap by ``ρ^lag``, so no vector is ever needed."""
@@ -160,11 +172,9 @@ class CMR(StepModel):
 
     def stopping(self, recalled: np.ndarray) -> tuple[Array, Array]:
         growth = jnp.minimum(jnp.log(self.stop_scale) + self.stop_growth * recalled, 1)
-        # The maximum often lies at the corner where stopping becomes certain, so that is rounded.
-        going = jnp.clip(
-            _CORNER * jax.nn.softplus(-jnp.expm1(growth) / _CORNER), _LEAST, 1 - _LEAST
-        )
-        return jnp.where(going > 0.5, jnp.maximum(jnp.exp(growth), _LEAST), 1 - going), going
+        width = self.corner or _CORNER
+        going = jnp.clip(width * jax.nn.softplus(-jnp.expm1(growth) / width), _LEAST, 1 - _LEAST)
+        return jnp.where(going > 0.9, jnp.maximum(jnp.exp(growth), _LEAST), 1 - going), going
 
     def recall_list(self, key: Array, study: RecallList, arranged: Arrangement) -> Array:
         return stepped_list(self, key, study)

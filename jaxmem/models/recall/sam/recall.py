@@ -1,6 +1,7 @@
 """SAM's recall: its further parameters, free recall by search, and cued recall in closed form."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import jax.numpy as jnp
@@ -14,6 +15,7 @@ from jaxmem.core import (
     Prior,
     Retrieval,
     SearchModel,
+    Spec,
     TraceModel,
     Value,
     option,
@@ -93,6 +95,11 @@ class SAMRecall(SearchModel, TraceModel):
         super().validate()
         if self.cue_failures is not None:
             whole_number("cue_failures", self.cue_failures, 1, 1000)
+
+    def spec_for(self, name: str, task: Any) -> Spec:
+        # Recognition's tables end short of the strengths that recall can take.
+        is_shared = task.is_recall and name not in self.recall_only
+        return replace(self.spec(name), tabulated=None) if is_shared else self.spec(name)
 
     def recall_list(self: Any, key: Array, study: RecallList, arranged: Arrangement) -> Array:
         more = (
