@@ -7,6 +7,8 @@ value, if it alone were freed as well and a subject had the design's trials.
 
 import sys
 
+import numpy as np
+
 import jaxmem as jm
 from benchmarks.calibration import scored
 from jaxmem import models
@@ -57,7 +59,10 @@ ONLY_FITTED = {
     "rational-fan": (models.RationalMemory(), Fan()),
     "rational-pairs": (models.RationalMemory(threshold=-6.5), TIMED),
     "power-counts": (models.PowerLaw(), Retention()),
-    "power-shifted": (models.PowerLaw(form="shifted"), Retention(trials=10, measure="savings")),
+    "power-shifted": (
+        models.PowerLaw(form="shifted"),
+        Retention(10.0 ** np.arange(-2, 4), measure="savings"),
+    ),
     "exponential-counts": (models.ExponentialLaw(), Retention()),
     "sam-categories": (models.SAM(), FreeRecall(16, 1, lists=28, categories=4)),
     "sam-part-list": (models.SAM(), FreeRecall(16, 2, lists=96, cues=6, delay=20)),

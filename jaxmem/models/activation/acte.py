@@ -43,8 +43,8 @@ class ACTE(TraceModel):
     def uses(self, task: Any) -> Mapping[str, bool]:
         histories = task.histories
         shares = histories.kinds(histories.presentations[:, 0], histories.fans, histories.sources)
-        # Accuracy identifies only T/a, and latency adds a constant to a time that T bounds.
-        cutoff = {} if task.is_known else {"cutoff": task.is_timed and shares > 2}
+        # Accuracy identifies only T/a, and in latency T trades against the base time.
+        cutoff = {} if task.is_known else {"cutoff": False}
         own = {"link_time": True, "prior_strength": shares > 1, **cutoff}
         return task.uses(own, {"base_time": True})
 

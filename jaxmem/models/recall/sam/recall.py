@@ -163,7 +163,7 @@ class SAMRecall(SearchModel, TraceModel):
                 plain and histories.related.any()
             )
         if histories.changed.any():
-            own["context_overlap"] = not histories.changed.all()
+            own["context_overlap"] = False
         return task.uses(own, {"sample_time": True, "base_time": False})
 
     def recall_defaults(self, task: Any) -> dict[str, Value]:
