@@ -1,6 +1,6 @@
 """Whether the recall models' default free parameters are calibrated, and the others identified.
 
-Run ``python -m benchmarks.recall_calibration`` with ``fit``, ``sample`` or ``fixed``, and optionally
+Run ``python -m benchmarks.recall_calibration`` with ``fit``, ``sample`` or ``fixed``, and perhaps
 name the designs. ``fixed`` gives the standard error of each fixed parameter, as a share of its
 value, if it alone were freed as well and a subject had the design's trials.
 """

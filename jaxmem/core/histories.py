@@ -9,7 +9,7 @@ import numpy as np
 
 @dataclass(frozen=True)
 class Trace:
-    """``count`` pairs whose presentations, of ``seconds`` each, ended ``ages`` ago, oldest first."""
+    """``count`` pairs shown for ``seconds`` at a time, ending ``ages`` ago, oldest first."""
 
     ages: tuple[float, ...]
     seconds: float

@@ -172,7 +172,7 @@ class SearchModel(Recaller):
 class StepModel(SearchModel):
     """One whose state follows from what it has recalled, so that the likelihood is exact.
 
-    Its arrays have the lists on their last axis. The likelihood gives no output less than ``floor``.
+    Its arrays have the lists on their last axis. The likelihood gives no output under ``floor``.
     """
 
     floor: float = option(0.0)

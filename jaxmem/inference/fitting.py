@@ -37,7 +37,8 @@ class Fit:
     table
         A row per group: each parameter, its standard error (``mu_se``), ``trials``,
         ``parameters``, ``loglik``, ``g2``, ``aic``, ``bic``, ``outcome`` and ``at_fault``. A fit
-        by least squares has ``means``, ``parameters``, ``rmse`` and ``r2`` in place of the first six.
+        by least squares has ``means``, ``parameters``, ``rmse`` and ``r2`` in place of those
+        from ``trials`` to ``bic``.
     total
         Sums over the groups that did not fail, and the number of ``groups`` and of ``failed``.
     effects
@@ -115,7 +116,7 @@ class Fit:
         counts, observed, design = self.tally.counts, self.posed.observed, self.tally.design
         if self.problem.loss != "likelihood":
             return means_table(self.posed, self.natural, self.kept)
-        means = {}
+        means: dict[str, np.ndarray] = {}
         if design.fields:
             people = self.problem.layout.build(self.problem.model, self.natural, idle=True)
             people = people.with_values({"emulators": self.problem.emulators})

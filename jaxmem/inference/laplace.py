@@ -173,8 +173,8 @@ def _near(problem: Problem, links: np.ndarray, groups: Groups) -> tuple[Array, .
 
 @jax.jit
 def _near_records(problem: Problem, links: Array, groups: Groups) -> tuple[Array, ...]:
-    last = jax.tree.map(lambda x: jnp.moveaxis(x, 0, -1), (links, groups))
-    found = expansion(problem, *last, jax.vmap(problem.seen)(groups.records), "link")
+    vector, last = jax.tree.map(lambda x: jnp.moveaxis(x, 0, -1), (links, groups))
+    found = expansion(problem, vector, last, jax.vmap(problem.seen)(groups.records), "link")
     return *(jnp.moveaxis(x, -1, 0) for x in found), found[0] ** 2
 
 

@@ -93,10 +93,10 @@ def _left_out(tree: xr.DataTree, cells: pd.DataFrame, unit: str, groups: list[st
         source = (
             "trial_log_likelihood" if "trial_log_likelihood" in tree.children else "log_likelihood"
         )
-    if "unit" in (own := tree[source]["count"]).dims:
-        columns = {name: x.to_numpy() for name, x in own.coords.items() if name not in own.dims}
-        cells = pd.DataFrame(columns, range(own.shape[-1])).assign(count=1)
-    draws = own.to_numpy()
+    if "unit" in (found := tree[source]["count"]).dims:
+        columns = {name: x.to_numpy() for name, x in found.coords.items() if name not in found.dims}
+        cells = pd.DataFrame(columns, range(found.shape[-1])).assign(count=1)
+    draws = found.to_numpy()
     draws = draws.reshape(-1, draws.shape[-1])
     elpd, fitted, k = np.empty((3, draws.shape[1]))
     for part in slices(draws.shape[1], _AT_ONCE):

@@ -35,7 +35,7 @@ def trial_dataset(posed: Posed, records: np.ndarray, steps: dict[str, np.ndarray
 
     Its coordinates start with ``trial_``, since the counts' take the columns' own names.
     """
-    design, variables = posed.tally.design, {}
+    design, variables = posed.tally.design, dict[str, np.ndarray]()
     group, case, row = np.nonzero(posed.observed.records[..., 0])
     values = records[..., group, case, row, :]
     for _, task, rows in design.blocks():

@@ -273,7 +273,7 @@ def _middle_half(inputs: Inputs) -> list[Model]:
 
 
 def _held_out_recall(network: RecallNetwork, subjects: int) -> np.ndarray:
-    """Lists' chances of each first recall, of recalling each word, and of stopping by each output."""
+    """In the chance of each first recall, of recalling each word, and of stopping by then."""
     design, gaps = Design.of(network.task), []
     for number, model in enumerate(_middle_half(network.inputs), 1):
         misses = np.asarray(

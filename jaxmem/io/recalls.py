@@ -80,7 +80,7 @@ def recalls(
     data: pd.DataFrame, keys: Sequence[str] = (), length: int | None = None,
     category: str = "category",
 ) -> Recalls:  # fmt: skip
-    """``keys`` are further columns that tell lists apart, and ``length`` serves if none is given."""
+    """``keys`` are further columns that tell lists apart. ``length`` serves if none is given."""
     columns.check_table(data)
     if "count" in data:
         raise ValueError("free recall needs each list's own responses, and not a table of counts")

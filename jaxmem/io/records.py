@@ -56,14 +56,14 @@ def recorded(
                 records[:, :, np.unique(own.row), 1] = np.nan
         for task, own in (part for part in parts if part[0].fields):
             records[group[own.source], own.case, own.row, : task.fields] = own.values
-    source, rows = (np.concatenate([own[n] for _, own in parts]) for n in (0, 1))
+    source, row = (np.concatenate([own[n] for _, own in parts]) for n in (0, 1))
     if not len(source):
         raise ValueError("the data hold no trials that the task can use")
     responses = np.concatenate([own.values[:, 0] for _, own in parts]).astype(np.intp)
     if any(isinstance(task, FreeRecall) for task in design.tasks):
         data = data.drop(columns=_OF_RESPONSES, errors="ignore")
     notes = tuple(f"left out: {n:,} {what}" for what, n in left_out.items() if n)
-    return data.iloc[source], group[source], rows, responses, records, notes
+    return data.iloc[source], group[source], row, responses, records, notes
 
 
 def _check_size(shape: tuple[int, ...], responses: int) -> None:
@@ -139,7 +139,8 @@ def checked_lists(data: pd.DataFrame, task: FreeRecall, by: Sequence[str]) -> Re
 
     wrong = found.length != study.length
     refuse(
-        wrong, f"the list has {found.length[wrong.argmax()]} words and the task {study.length}. For "
+        wrong,
+        f"the list has {found.length[wrong.argmax()]} words and the task {study.length}. For "
         "several lengths, pass task={'list_length': {length: FreeRecall(length, ...)}}",
     )  # fmt: skip
     cues = (found.cues > 0).sum(1) * (found.cues_are_categories == study.cues_are_categories)

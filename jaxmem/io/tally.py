@@ -118,8 +118,8 @@ def tally(
         _refuse_misnamed_counts(data, named, cell, scale)
     pooled = pooled_columns(data, cell, named, by, pool, group) if entries.max() > 1 or pool else []
     cases = None if predictors is None else cases_of(data, predictors, cell, weights, shape)
-    counts = counts.reshape(shape).astype(float)
-    result = Tally(design, groups, counts, tuple(pooled), cases, records, notes)
+    table = counts.reshape(shape).astype(float)
+    result = Tally(design, groups, table, tuple(pooled), cases, records, notes)
     if design.lead.is_sequence:
         _refuse_broken_sequences(result)
     further = [name for name in design.columns if name not in given.columns]

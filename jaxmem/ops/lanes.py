@@ -94,7 +94,7 @@ def sampled(weights: Array, draws: Array) -> Array:
 
 
 def picked(array: Array, rows: Array) -> Array:
-    """``array[rows[..., lane], lane]``. It is kept apart, since what it joined would not vectorise."""
+    """``array[rows[..., lane], lane]``. Kept apart, since what it joined would not vectorise."""
     index = rows * rows.shape[-1] + jax.lax.broadcasted_iota(jnp.int32, rows.shape, rows.ndim - 1)
     return kept(array.ravel().at[index].get(mode="promise_in_bounds", wrap_negative_indices=False))
 

@@ -110,7 +110,7 @@ class CuedTask(Task):
         return self.lists * sum(self.sizes) + 100 * self.histories.ages.size
 
     def uses(self, identified: Mapping[str, bool], timing: Mapping[str, bool]) -> dict[str, bool]:
-        """For `Recaller.uses`: adds the parameters of latencies and measures where there are any."""
+        """For `Recaller.uses`: adds the parameters of any latency or measure."""
         return {**identified, **(timing if self.is_timed else {})} | (
             {"scatter": True} if self.measure else {}
         )
@@ -230,11 +230,10 @@ def crossed(**factors: Any) -> list[tuple[Kind, dict[str, Any]]]:
 
 
 def duration(name: str, value: Any, may_be_zero: bool = False) -> float:
-    if not (
-        isinstance(value, Real) and isfinite(value) and (value > 0 or (may_be_zero and value == 0))
-    ):  # type: ignore[operator]
+    number = float(value) if isinstance(value, Real) else np.nan
+    if not (isfinite(number) and (number > 0 or (may_be_zero and number == 0))):
         raise ValueError(f"{name} must be a number {'≥' if may_be_zero else '>'} 0, got {value!r}")
-    return float(value)
+    return number
 
 
 def cycled(times: int, cycle: float, last: float) -> tuple[float, ...]:

@@ -39,7 +39,7 @@ class CuedPairs:
         (``unrelated``), its partner (``related``), or the second word of another pair
         (``crossed``, as in doctor–king and queen–nurse).
     cue
-        The pair's first word (``episodic``), or an unstudied associate of its second (``semantic``).
+        Its first word (``episodic``), or an unstudied associate of its second (``semantic``).
     context
         The test's: the ``same`` as at study, or ``changed``.
     """

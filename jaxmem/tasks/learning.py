@@ -80,7 +80,8 @@ class PairedAssociates(CuedTask):
         pairs, trials = self.trials()[0].shape
         draws = fine_uniform(secret, (pairs, trials + 1))
         unformed = single(1 - formation) ** np.arange(trials, dtype=np.float32)
-        right = jnp.where(draws[:, :1] > unformed[None], *single(chances)[::-1, None])
+        guess, recall = single(chances)[:, None]
+        right = jnp.where(draws[:, :1] > unformed[None], recall, guess)
         return 1 + (draws[:, 1:] < right).astype(jnp.int32)
 
     def table_by_case(self, bound: Any, seen: Seen) -> Array:
@@ -98,7 +99,7 @@ class PairedAssociates(CuedTask):
         return jax.lax.scan(step, none, (chances.T, seen.chosen.swapaxes(0, 1)))[1].swapaxes(0, 1)
 
     def _states(self, bound: Any) -> tuple[Array, Array]:
-        """The chance of forming a trace, and ``[2, trials]`` of being right without and with one."""
+        """The chance of forming a trace, and ``[2, trials]`` of being right before and after."""
         found = self.retrieval(bound)
         recalled = found.probability[:, 0]
         return found.formation[0, 0], self.with_guesses(jnp.stack([0 * recalled, recalled]))

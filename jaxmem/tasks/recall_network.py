@@ -88,7 +88,9 @@ class RecallNetwork(Network):
     @staticmethod
     def starting_weights(study: RecallList, inputs: int, rng: np.random.Generator) -> Weights:
         blank = np.zeros((1, study.length), np.int32)
-        words, whole = jax.eval_shape(lambda: _described(study, Moments(*[blank] * 3, blank[:, 0])))
+        words, whole = jax.eval_shape(
+            lambda: _described(study, Moments._make([*[blank] * 3, blank[:, 0]]))
+        )
         weights = (
             perceptron_weights("drive", [inputs, _WIDE, _WIDE, _WIDE, _TRAITS + study.length], rng)
             | perceptron_weights("whole", [whole.shape[-1], _WIDE, _UNITS + _TRAITS], rng)

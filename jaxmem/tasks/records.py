@@ -20,7 +20,7 @@ class Seen(NamedTuple):
     """What a likelihood reads from the records, whatever the parameters; ``[..., rows, cases]``.
 
     ``chosen`` is one-hot on a first axis of responses, and all 0 where nothing is scored.
-    ``value`` is normal where ``measured`` is 1, and ``jacobian`` takes its density to the measure's.
+    ``value`` is normal where ``measured`` is 1, and ``jacobian`` gives the measure's density.
     Beside a `Race`, ``more`` starts with `Said`.
     """
 

@@ -68,7 +68,7 @@ class ACTStar(TraceModel):
         own = {"source": True, "prior_strength": False, "maintenance": False}
         if not task.is_known:
             several = task.histories.kinds(task.histories.ages[:, 0]) > 1
-            own |= {"formation_rate": several, "decay": False, "cutoff": False}
+            own |= {"formation_rate": several, "decay": False, "cutoff": task.is_timed and several}
         return task.uses(own, {"base_time": True})
 
     def recall_defaults(self, task: Any) -> dict[str, Value]:

@@ -68,7 +68,7 @@ def _revived(world: Environment, waits: np.ndarray, used: np.ndarray) -> Array:
     )[None]
     flows = _flows(distinct[:, None, None, None] * generator[None])
 
-    def step(state: tuple[Array, Array], event: tuple[Array, Array]) -> tuple[tuple, None]:
+    def step(state: tuple[Array, Array], event: tuple) -> tuple[tuple, None]:
         weights = (state[0][..., None] * flows[event[0]]).sum(2)
         weights = jnp.where(event[1][:, None, None], weights * _LEVELS[None, None], weights)
         total = jnp.maximum(weights.sum(-1), 1e-30)

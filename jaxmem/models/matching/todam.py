@@ -106,7 +106,7 @@ class TODAM(RecallingModel, VectorModel):
         return inner(spectra[cues] * dual[None], spectra[:-1])
 
     def _pairs(self, key: Array, study: PairList) -> tuple[Array, ...]:
-        """The words and their spectra, and the memory and what a product of spectra matches it by."""
+        """The words and their spectra; the memory, and its dual for products of spectra."""
         at, size = links(study), self.features
         for_words, for_encoding, for_noise, for_order = secrets(key, 4)
         words, bond = rows(self.words(for_words, study)), single(self.association)
@@ -115,7 +115,7 @@ class TODAM(RecallingModel, VectorModel):
         restored = partial(from_spectrum, features=size, truncated=truncated)
         bound = restored(spectra[at.stored[0]] * spectra[at.stored[1]])
         # What was learned before the experiment comes last in the study, and has faded most.
-        listed = np.sum(at.rank < getattr(study, "episodes", np.inf))
+        listed = int(np.sum(at.rank < getattr(study, "episodes", np.inf)))
         order = jnp.argsort(fine_uniform(for_order, (listed,)))
         faded = single(self.decay) ** single(jnp.append(order, np.arange(listed, len(at.rank))))
         weights, rank = jnp.concatenate([faded, faded, bond * faded]), np.tile(at.rank, 3)

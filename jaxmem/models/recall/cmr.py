@@ -37,7 +37,8 @@ class CMR(StepModel):
 
     Context is a unit vector that drifts towards each input: ``c ← ρc + βc_in``. Studying word i
     adds its own unit, and then stores the context in both directions:
-    ``M_FC[i] = (1 − L_FC) e_i + L_FC c`` and ``M_CF[i] = (1 − L_CF) e_i + (L_CF + P₁e^(−P₂(i−1))) c``.
+    ``M_FC[i] = (1 − L_FC) e_i + L_FC c`` and
+    ``M_CF[i] = (1 − L_CF) e_i + (L_CF + P₁e^(−P₂(i−1))) c``.
     Recall starts with a drift towards the list's first context. After n recalls it stops with
     probability ``X₁e^(X₂n)``. Otherwise it picks a word not yet recalled in proportion to
     ``exp(2 M_CF[i]·c / T)``, and drifts towards that word's ``M_FC``.
@@ -105,7 +106,7 @@ class CMR(StepModel):
     def for_sampling(self) -> tuple[Self, list[str]]:
         if self.corner is not None:
             return self, []
-        note = f"corner is set to {_SAMPLING_CORNER}, since NUTS diverges where stopping becomes certain"
+        note = f"corner is set to {_SAMPLING_CORNER}, since NUTS diverges at a sharp one"
         return self.with_values({"corner": _SAMPLING_CORNER}), [note]
 
     def validate(self) -> None:
@@ -146,16 +147,14 @@ class CMR(StepModel):
         )
         lasts = _root(1 - self.delay_drift**2) ** study.delay if study.delay else 1.0
         end = lasts * products(holds[-1][:, None], overlap[:, -1:])
-        first = products(0 * place[:, None], jnp.exp(fading * (place[:, None] + 1)))
+        first = products(0 * holds[:, :1], jnp.exp(fading * (place[:, None] + 1)))
         state = (
             _staying(self.start_drift, lasts * jnp.exp(fading * study.length)) * end
             + self.start_drift * first
         )
-        return Context(
-            *jnp.split(jnp.broadcast_to(state, (len(state), lists)), 2),
-            jnp.split(self.recall_drift * evoked, 2),
-            _LEAST * 2 / self.temperature,
-        )
+        support, overlap = jnp.split(jnp.broadcast_to(state, (len(state), lists)), 2)
+        least = _LEAST * 2 / self.temperature
+        return Context(support, overlap, jnp.split(self.recall_drift * evoked, 2), least)
 
     def choose(self, state: Context) -> Array:
         return jnp.maximum(state.support, state.least)

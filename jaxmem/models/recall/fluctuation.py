@@ -38,7 +38,7 @@ class Image(NamedTuple):
 class ContextFluctuation(TraceModel):
     """Context fluctuation (Mensink & Raaijmakers, 1988), and its account of spacing (2003).
 
-    Elements of context drift in and out of an active set of size 1, so the active part of an image's
+    Elements of context drift in and out of an active set of size 1. The active part of an image's
     K is ``A(t) = A(0) e^(−αt) + K s (1 − e^(−αt))``. A presentation stores ``w (1 − A)`` more, and
     adds b to the cue's strength I. With ``c = a A``, an image is sampled with probability
     ``cI / (Σ cI + Z)`` up to ``cue_failures`` times, and recovered with ``1 − exp(−θ (c + I))``.
@@ -82,8 +82,8 @@ class ContextFluctuation(TraceModel):
         meaning="strength of a cue to an image that lacks it",
     )  # fmt: skip
     recognition: Value = param(
-        None, SCALE, prior=Prior(median=0.3, sd=0.5, spread=0.3), symbol="θ₂", tabulated=(1e-3, 100),
-        meaning="how fast recognition of a repetition grows with strength",
+        None, SCALE, prior=Prior(median=0.3, sd=0.5, spread=0.3), symbol="θ₂",
+        meaning="as θ, for recognising a repetition", tabulated=(1e-3, 100),
     )  # fmt: skip
     short_term_decay: Value = param(
         None, SCALE, prior=Prior(median=0.3, sd=0.5, spread=0.3), plausible=(0.2, 0.5), symbol="λ",
@@ -116,7 +116,7 @@ class ContextFluctuation(TraceModel):
         own = {"pair_strength": True, "fluctuation_rate": histories.delays > 1}
         own |= dict.fromkeys(rest, False)
         if not self._is_spacing(histories):
-            return task.uses(own | {"residual": False}, {})
+            return task.uses(own | {"residual": False, "active_share": histories.delays > 3}, {})
         lags = histories.kinds(histories.gaps[:, 0])
         return task.uses(own | {"short_term_decay": lags > 2, "recognition": False}, {})
 
@@ -156,7 +156,7 @@ class ContextFluctuation(TraceModel):
         return recalled(share, self.recovery * (context + strength), self.cue_failures)
 
     def _competing(self, histories: Histories) -> Array:
-        def step(image: Image, trial: tuple[Array, Array]) -> tuple[Image, None]:
+        def step(image: Image, trial: tuple) -> tuple[Image, None]:
             return self._studied(self._faded(image, trial[0]), trial[1]), None
 
         trials = np.moveaxis(histories.gaps, -1, 0), np.moveaxis(histories.shown, -1, 0)

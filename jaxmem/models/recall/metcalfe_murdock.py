@@ -67,7 +67,7 @@ class _Rehearsal(NamedTuple):
 class _Walk(NamedTuple):
     output: Array
     item: Array
-    count: Array
+    said: Array
     misses: Array
     walks: Array
     step: Array
@@ -92,7 +92,7 @@ def _recall(study: RecallList, inputs: tuple[Array, Array, Array]) -> Array:
         left = jnp.where(left > 0, left, jnp.asarray(seconds)[shown])
         return _Rehearsal(link, jnp.where(arrives, shown, stays), shown, left, s.step + 1)
 
-    start = _Rehearsal(items * 0 + zero[None] - 1, zero, zero, single(zero), jnp.int32(1))
+    start = _Rehearsal(zero[None] + items * 0 - 1, zero, zero, single(zero), jnp.int32(1))
     studied = jax.lax.while_loop(
         lambda s: (s.shown <= length).any() & (s.step < MAX_STEPS), rehearse, start
     )
@@ -104,9 +104,9 @@ def _recall(study: RecallList, inputs: tuple[Array, Array, Array]) -> Array:
         misses = jnp.where(is_new | (s.misses < 0), 0, s.misses + 1)
         ends = misses >= limit
         item = jnp.where(ends, 0, moved(studied.link, s.item, uniforms(secret, 2 * s.step + 1, 1)))
-        output = placed(s.output, jnp.where(is_new, s.item, -1), s.count + 1)
+        output = placed(s.output, jnp.where(is_new, s.item, -1), s.said + 1)
         return _Walk(
-            output, item, s.count + is_new, jnp.where(ends, -1, misses), s.walks + ends, s.step + 1
+            output, item, s.said + is_new, jnp.where(ends, -1, misses), s.walks + ends, s.step + 1
         )
 
     first = _Walk(0 * studied.link, studied.item, zero, zero - 1, zero, jnp.int32(0))

@@ -27,7 +27,7 @@ class Rehearsal(NamedTuple):
 
 
 def rehearsed(secret: Array, study: RecallList, buffer: int) -> Rehearsal:
-    """Each arrival takes a random place once the buffer is full. Distractors come at the list's pace."""
+    """Each arrival takes a random place in a full buffer. Distractors come at the list's pace."""
     length, pace = study.length, float(np.mean(study.seconds))
     distractors = min(ceil(round(study.delay / pace, 6)), _FLUSH * buffer + buffer)
     onsets = np.cumsum(
@@ -38,7 +38,7 @@ def rehearsed(secret: Array, study: RecallList, buffer: int) -> Rehearsal:
     drawn = (uniforms(secret, 0, len(onsets)) * buffer).astype(jnp.int32)
     places = jnp.where(arrivals[:, None] < buffer, arrivals[:, None], drawn)
 
-    def earlier(ousted: Array, arrival: tuple[Array, Array]) -> tuple[Array, Array]:
+    def earlier(ousted: Array, arrival: tuple) -> tuple:
         place, onset = arrival
         end = sum(jnp.where(place == n, ousted[n], 0) for n in range(buffer))
         return placed(ousted, place, jnp.broadcast_to(onset, place.shape)), end

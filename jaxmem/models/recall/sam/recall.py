@@ -105,10 +105,10 @@ class SAMRecall(SearchModel, TraceModel):
         more = (
             self.increment if x is None else x for x in (self.pair_increment, self.self_increment)
         )
+        pair = self.category_strength if study.categories else self.pair_strength
         values = (
-            self.context_strength, self.category_strength if study.categories else self.pair_strength,
-            self.self_strength, self.residual, self.increment, *more, self.max_failures,
-            self.buffer_output,
+            self.context_strength, pair, self.self_strength, self.residual, self.increment, *more,
+            self.max_failures, self.buffer_output,
         )  # fmt: skip
         settings = Settings(*(single(0 if x is None else x) for x in values))
         search = Search(
@@ -181,7 +181,7 @@ class SAMRecall(SearchModel, TraceModel):
         if study.categories:
             return own | {"category_strength": True, "context_strength": False}
         places, pace = self.buffer or _BUFFER, np.mean(study.seconds)
-        remains = (1 - 1 / places) ** (study.delay / pace) > 0.25
+        remains = bool((1 - 1 / places) ** (study.delay / pace) > 0.25)
         return own | {
             "pair_strength": True,
             "self_strength": False,

@@ -6,7 +6,7 @@ and makes several attempts. Sets of words are held as bits.
 
 from dataclasses import dataclass
 from functools import reduce
-from operator import or_
+from operator import add, or_
 from typing import Any, NamedTuple
 
 import jax
@@ -40,7 +40,8 @@ class Settings(NamedTuple):
 
 
 class State(NamedTuple):
-    """``order[outputs, lanes]`` has the words recalled, from 1, and ``source`` each word's cue.
+    """``order[outputs, lanes]`` has the words recalled, from 1, and ``source`` the cue that found
+    each, or `_UNKNOWN`.
 
     ``tried`` has, for each cue, the images that it has failed to recover, and ``barred`` those that
     any has. ``turn`` counts the cues that were given and then the words rechecked.
@@ -52,7 +53,7 @@ class State(NamedTuple):
     barred: Bits
     known: Bits
     searched: Bits
-    count: Array
+    said: Array
     cue: Array
     misses: Array
     failures: Array
@@ -77,22 +78,13 @@ class Search:
         cues = study.categories or study.length
         tried = tuple(jnp.zeros((cues, len(zero)), jnp.uint32) for _ in none)
         state = State(
-            words,
-            words + _UNKNOWN,
-            tried,
-            none,
-            none,
-            none,
-            zero,
-            zero,
-            zero,
-            zero,
-            zero,
-            jnp.int32(2),
-        )
+            order=words, source=words + _UNKNOWN, tried=tried, barred=none, known=none,
+            searched=none, said=zero, cue=zero, misses=zero, failures=zero, turn=zero,
+            step=jnp.int32(2),
+        )  # fmt: skip
         if study.categories:
             seconds = np.array(study.seconds, np.float32)[:, None]
-            stay = Rehearsal(0 * seconds, seconds + single(words), words)
+            stay = Rehearsal(0 * seconds, single(words) + seconds, words)
         else:
             stay = rehearsed(secret, study, self.buffer)
             state = self._emptied(state, stay.held, draws[1:], settings.buffer_output)
@@ -131,9 +123,9 @@ class Search:
 
     def _said(self, state: State, word: Array, where: Array) -> State:
         return state._replace(
-            order=placed(state.order, jnp.where(where, state.count, -1), word + 1),
+            order=placed(state.order, jnp.where(where, state.said, -1), word + 1),
             known=_union(state.known, self._bit(word, where)),
-            count=state.count + where,
+            said=state.said + where,
         )
 
     def _emptied(self, state: State, held: Array, draws: Array, chance: Array) -> State:
@@ -141,14 +133,17 @@ class Search:
         says = (held >= 0) & (draws[: len(held)] < chance[None])
         turn = draws[len(held) :] + np.arange(len(held), dtype=np.float32)[:, None] * 2.0**-22
         before = kept(((turn[:, None] < turn[None]) & says[:, None]).sum(0, dtype=jnp.int32))
-        order = sum(
-            placed(state.order, jnp.where(says[n], before[n], -1), held[n] + 1)
-            for n in range(len(held))
+        order = reduce(
+            add,
+            (
+                placed(state.order, jnp.where(says[n], before[n], -1), held[n] + 1)
+                for n in range(len(held))
+            ),
         )
         known = _union(*(self._bit(held[n], says[n]) for n in range(len(held))))
         source = jnp.where(self._has(known, self._words), _CONTEXT, state.source)
         return state._replace(
-            order=order, source=source, known=known, count=says.sum(0, dtype=jnp.int32)
+            order=order, source=source, known=known, said=says.sum(0, dtype=jnp.int32)
         )
 
     def _start(self, word: Array) -> Array:
@@ -237,13 +232,13 @@ class Search:
         rechecked = turn - given - 1
         cue = picked(s.order, jnp.clip(rechecked, 0, len(s.order) - 1)) - 1
         cue = jnp.where(
-            searching, _CONTEXT, jnp.where(self.rechecks & (rechecked < s.count), cue, _DONE)
+            searching, _CONTEXT, jnp.where(self.rechecks & (rechecked < s.said), cue, _DONE)
         )
         if self.study.cues_are_categories:
             turn, cue = s.turn, jnp.full_like(cue, _DONE)
         if given:
             cue = jnp.where(turn < given, picked(arranged.cues, jnp.minimum(turn, given - 1)), cue)
-        new = cue, 0, turn + 1
+        new = cue, 0 * turn, turn + 1
         cue, misses, turn = (
             jnp.where(spent, x, old) for x, old in zip(new, (s.cue, s.misses, s.turn), strict=True)
         )
