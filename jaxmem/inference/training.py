@@ -1,38 +1,42 @@
-"""Training a network, with optax, to give the probabilities of a simulator's responses."""
+"""Training a network to give the probabilities of a simulator's responses."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from functools import lru_cache, partial
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-import optax
 from jax import Array
-from scipy.stats import qmc
 
 from jaxmem.core import Model
 from jaxmem.core.pytree import Frozen
+from jaxmem.inference.descent import descend
 from jaxmem.inference.preparation import Workshop, behaviour
+from jaxmem.inference.recall_training import held_out_recall, learn_recall
 from jaxmem.ops.layers import Weights, perceptron_weights, recurrent_weights
-from jaxmem.runtime import progress_bar
 from jaxmem.simulation.subjects import forget_simulators, run
 from jaxmem.tasks import FreeRecall, Task
 from jaxmem.tasks.building import Arrays
 from jaxmem.tasks.design import Design
-from jaxmem.tasks.networks import SIGNS, CountNetwork, Inputs, Network, Reach, SequenceNetwork
-from jaxmem.tasks.outputs import Outputs, marks
-from jaxmem.tasks.recall_network import Moments, RecallNetwork
+from jaxmem.tasks.networks import (
+    HELD_OUT,
+    SIGNS,
+    CountNetwork,
+    Inputs,
+    Network,
+    Reach,
+    SequenceNetwork,
+)
+from jaxmem.tasks.recall_network import RecallNetwork
 
 MAX_INPUTS, MAX_CELLS = 40, 5 * 10**8
 # The usual work: in trials for counts, in trials for sequences, and in numbers held over all lists.
 _TRIALS, _STEPS, _WORK = 2 * 10**8, 8 * 10**6, 10**10
 _MOST_LISTS, _FEWEST_SUBJECTS = 3_000_000, 512
-_RECALLS, _MOMENTS = 600_000, 512
+_RECALLS = 600_000
 _UNITS, _STATE = 48, 32
 _PRIOR_SDS = 3.5
-_HELD_OUT, _HELD_LISTS = 8, 2**13
-_CALL = 100
 
 
 def trained(
@@ -96,9 +100,7 @@ def _code(task: Task, inputs: Inputs) -> str:
 @lru_cache(maxsize=32)
 def _trained(task: Task, inputs: Inputs, subjects: int, code: str, workshop: Workshop) -> Network:
     kind = _kind(task)
-    learn = {CountNetwork: _learn_counts, SequenceNetwork: _learn_sequences}.get(
-        kind, _learn_recall
-    )
+    learn = {CountNetwork: _learn_counts, SequenceNetwork: _learn_sequences}.get(kind, learn_recall)
     design, lists = Design.of(task), subjects * len(task.trials()[0])
 
     def build() -> Arrays:
@@ -110,7 +112,7 @@ def _trained(task: Task, inputs: Inputs, subjects: int, code: str, workshop: Wor
         features, counts = (np.asarray(x, np.float32) for x in (inputs.features(people), counts))
         with jax.enable_x64(False):
             weights = jax.device_get(learn(task, features, counts, rng, workshop.progress))
-        check = _held_out_recall if task.fields else _held_out
+        check = held_out_recall if task.fields else _held_out
         return weights | {"error": check(kind(task, inputs, lists, weights), subjects)}
 
     key = "network", code, type(task), vars(task), inputs.reaches, subjects
@@ -136,7 +138,7 @@ def _learn_counts(
     inputs, cells = features.shape[1], counts[0].size
     means = perceptron_weights("mean", [inputs, *[_UNITS] * 4, cells], rng)
     steps = int(np.clip(24 * len(counts) ** 0.5, 2_000, 60_000))
-    means = _descend(_surprise, task, means, (features, counts), 512, steps, rng, progress)
+    means = descend(_surprise, task, means, (features, counts), 512, steps, rng, progress)
     if isinstance(task, FreeRecall):
         # A fit of means has no use for their dependence.
         return means
@@ -144,7 +146,7 @@ def _learn_counts(
     swings = perceptron_weights(
         "swing", [inputs, _UNITS // 2, _UNITS // 2, cells * len(SIGNS)], rng
     )
-    return means | _descend(
+    return means | descend(
         _scatter, task, swings, (features, counts, table), 512, 2_000, rng, progress
     )
 
@@ -161,36 +163,7 @@ def _learn_sequences(
     counts = counts.reshape(-1, task.length, task.responses)
     batch = int(np.clip(4096 // task.length, 8, 256))
     steps = int(np.clip(2 * len(counts) / batch, 1_000, 60_000))
-    return _descend(_surprise, task, weights, (features, counts), batch, steps, rng, progress)
-
-
-def _learn_recall(
-    task: Any, features: np.ndarray, records: np.ndarray, rng: np.random.Generator, progress: bool
-) -> Weights:
-    """Batches are of single outputs, so that none is spent on what follows a stop."""
-    records = records[:, 0]
-    owner, step = (x.astype(np.int32) for x in np.nonzero(task.counted(records)))
-    lists = features, *_marks(task.study, records)
-    weights = RecallNetwork.starting_weights(task.study, features.shape[1], rng)
-    steps = int(np.clip(8 * len(records) ** 0.5, 1_500, 60_000))
-    data = owner, step, records[owner, step, 0].astype(np.int32) - 1
-    return _descend(_recall_surprise, task, weights, data, _MOMENTS, steps, rng, progress, lists)
-
-
-@partial(jax.jit, static_argnums=0)
-def _marks(study: Any, records: Array) -> tuple[Array, ...]:
-    def one(own: Array) -> tuple[Array, ...]:
-        return tuple(x[:, 0].astype(jnp.uint8) for x in marks(study, own[None]))
-
-    return jax.lax.map(one, records, batch_size=1024)
-
-
-def _recall_surprise(
-    task: Task, weights: Weights, owner: Array, step: Array, response: Array, *lists: Array
-) -> Array:
-    moments = Moments._make([*(x[owner].astype(jnp.int32) for x in lists[1:]), step])
-    logits = RecallNetwork.logits(task, weights, lists[0][owner], moments)
-    return -(jax.nn.one_hot(response, task.responses) * logits).sum(1).mean()
+    return descend(_surprise, task, weights, (features, counts), batch, steps, rng, progress)
 
 
 def _surprise(task: Task, weights: Weights, features: Array, counts: Array) -> Array:
@@ -214,45 +187,10 @@ def _scatter(task: Task, weights: Weights, features: Array, counts: Array, table
     return ((size - 2 * surplus @ SIGNS) / jax.lax.stop_gradient(1 + size)).mean()
 
 
-def _descend(
-    loss: Callable, task: Task, weights: Weights, data: tuple, batch: int, steps: int,
-    rng: np.random.Generator, progress: bool, whole: tuple = (),
-) -> Weights:  # fmt: skip
-    """The loss takes a batch of the rows of ``data``, and then all of ``whole``."""
-    weights, data, whole = jax.tree.map(jnp.asarray, (weights, data, whole))
-    state, total = (weights, _optimiser(1).init(weights)), -(-steps // _CALL) * _CALL
-    with progress_bar("Learning the likelihood", total, progress) as advance:
-        for _ in range(0, total, _CALL):
-            chosen = rng.integers(len(data[0]), size=(_CALL, batch), dtype=np.int32)
-            state = jax.block_until_ready(_steps(loss, task, state, data, whole, chosen, total))
-            advance(_CALL)
-    return dict(state[0])
-
-
-def _optimiser(total: Any) -> Any:
-    def rate(step: Array) -> Array:
-        return 0.01 * jnp.minimum((step + 1) / 100, 1) * (1 - step / total) ** 1.5
-
-    # In the same time, Adam left twice the bias.
-    return optax.contrib.muon(rate)
-
-
-@partial(jax.jit, static_argnums=(0, 1))
-def _steps(
-    loss: Callable, task: Task, state: tuple, data: tuple, whole: tuple, chosen: Array, total: int
-) -> tuple:
-    def step(state: tuple, rows: Array) -> tuple[tuple, None]:
-        slope = jax.grad(loss, 1)(task, state[0], *(x[rows] for x in data), *whole)
-        change, optimiser = _optimiser(total).update(slope, state[1], state[0])
-        return (optax.apply_updates(state[0], change), optimiser), None
-
-    return jax.lax.scan(step, state, chosen)[0]
-
-
 def _held_out(network: Network, subjects: int) -> np.ndarray:
     """For a sequence, each trial's rates are compared both overall and after each response."""
-    task, each, gaps = network.task, max(subjects // (2 * _HELD_OUT), _FEWEST_SUBJECTS), []
-    for number, model in enumerate(_middle_half(network.inputs), 1):
+    task, each, gaps = network.task, max(subjects // (2 * HELD_OUT), _FEWEST_SUBJECTS), []
+    for number, model in enumerate(network.inputs.middle_half(), 1):
         counts = run(Design.of(task), model, each, number, True)
         table = np.asarray(_given(network, model, counts if task.is_sequence else counts[:1]))
         misses = (counts / counts.sum(-1, keepdims=True) - table).cumsum(-1)
@@ -264,34 +202,6 @@ def _held_out(network: Network, subjects: int) -> np.ndarray:
             )
         gaps.append(np.abs(misses.mean(0)).max())
     return np.array(max(gaps))
-
-
-def _middle_half(inputs: Inputs) -> list[Model]:
-    low, high = inputs.corners
-    shares = qmc.Sobol(len(low) + 1, scramble=False).random(_HELD_OUT)[:, 1:] + 0.5 / _HELD_OUT
-    return [inputs.at(links) for links in low + (high - low) * (shares / 2 + 0.25)]
-
-
-def _held_out_recall(network: RecallNetwork, subjects: int) -> np.ndarray:
-    """In the chance of each first recall, of recalling each word, and of stopping by then."""
-    design, gaps = Design.of(network.task), []
-    for number, model in enumerate(_middle_half(network.inputs), 1):
-        misses = np.asarray(
-            _misses(network, model, run(design, model, _HELD_LISTS, number, False)[:, 0])
-        )
-        gaps += [misses[:, 0], misses[1:].sum(1), misses[0].cumsum()]
-    return np.abs(np.concatenate(gaps)).max()
-
-
-@jax.jit
-def _misses(network: RecallNetwork, model: Model, records: Array) -> Array:
-    def part(own: Array) -> Array:
-        outputs = Outputs.of(network.task.study, own)
-        race = network.race(model, outputs.said, network.traits(outputs))
-        table = race.table(outputs.said.is_open).reshape(outputs.chosen.shape)
-        return (outputs.chosen - table * outputs.chosen.any(0, keepdims=True)).mean(-1)
-
-    return jax.lax.map(part, records.reshape(-1, 32, *records.shape[1:])).mean(0)
 
 
 @jax.jit

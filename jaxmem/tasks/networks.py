@@ -8,6 +8,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from scipy.stats import qmc
 
 from jaxmem.core import Model, Support
 from jaxmem.core.pytree import Frozen, Pytree
@@ -15,6 +16,7 @@ from jaxmem.ops.layers import Weights, perceptron, recurrent
 from jaxmem.tasks.axes import aligned
 from jaxmem.tasks.coverage import lies_between
 
+HELD_OUT = 8
 SIGNS = np.array([1, 1, 1, 1, -1, -1], np.float32)
 """Whether each factor adds variance. The trials of a list can also balance each other."""
 
@@ -61,6 +63,12 @@ class Inputs:
         free = {reach.name: getattr(model, reach.name) for reach in self.reaches}
         shape = jax.tree.structure(list(free.values()))
         return model.with_values(dict(zip(free, jax.tree.unflatten(shape, values), strict=True)))
+
+    def middle_half(self) -> list[Model]:
+        """The models, spread over the middle half of the box, at which a network is checked."""
+        low, high = self.corners
+        shares = qmc.Sobol(len(low) + 1, scramble=False).random(HELD_OUT)[:, 1:] + 0.5 / HELD_OUT
+        return [self.at(links) for links in low + (high - low) * (shares / 2 + 0.25)]
 
     def features(self, model: Model) -> Any:
         """``[..., features]``. Responses follow criteria more simply than they do their gaps."""

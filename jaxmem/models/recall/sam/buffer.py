@@ -44,7 +44,7 @@ def rehearsed(secret: Array, study: RecallList, buffer: int) -> Rehearsal:
         return placed(ousted, place, jnp.broadcast_to(onset, place.shape)), end
 
     never = jnp.full((buffer, secret.shape[1]), jnp.inf, jnp.float32)
-    end = jax.lax.scan(earlier, never, (places, onsets), reverse=True)[1][:length]
+    end: Array = jax.lax.scan(earlier, never, (places, onsets), reverse=True)[1][:length]
     stays = jnp.isinf(end)[None] & (
         places[None, :length] == np.arange(buffer, dtype=np.int32)[:, None, None]
     )
