@@ -319,7 +319,8 @@ def test_only_a_context_copes_with_crossed_associates():
     ("make", "cause"),
     [
         (lambda: Retention([1, 1]), "different values"),
-        (lambda: Retention([0, 1]), "delay must be a number > 0"),
+        (lambda: Retention([-1, 1]), "delay must be a number ≥ 0"),
+        (lambda: Retention([0, 1]).probabilities(ACTR()), "infinite at a delay of 0"),
         (lambda: Interference(paradigm="A-D"), "paradigm must be one of"),
         (lambda: CuedRecall(1, relation="crossed"), "count must be between 2"),
         (lambda: jm.tasks.FreeRecall(10, categories=3), "equal categories"),

@@ -80,6 +80,7 @@ def test_measures_equal_psifrs_on_peers(reference):
     )
 
 
+@slow
 def test_errors_and_empty_lists_enter_the_likelihood_as_documented(x64):
     fit = jm.fit(CMR(), MESSY.sample(frac=1, random_state=0), fixed=HELD)
     model = CMR(temperature=fit.table["temperature"][0])
@@ -88,6 +89,12 @@ def test_errors_and_empty_lists_enter_the_likelihood_as_documented(x64):
     assert fit.total["loglik"] == pytest.approx(float(wanted))
     assert fit.total["trials"] == 4 + 3 + 1 + 3
     assert set(fit.notes) == {"left out: 2 intrusions", "left out: 1 repeats"}
+
+
+def test_errors_are_left_out_and_an_empty_list_is_a_stop():
+    found = jm.responses(MESSY[MESSY["list"] < 3], FreeRecall(4, lists=2))
+    assert found.tolist() == [[[4, 2, 1, 3], [4, 1, 0, 0]]]
+    assert jm.responses(MESSY[MESSY["list"] == 3], FreeRecall(3)).tolist() == [[[0, 0, 0]]]
 
 
 def test_a_file_as_it_is_saved_gives_the_same_lists(tmp_path):
@@ -99,6 +106,83 @@ def test_a_file_as_it_is_saved_gives_the_same_lists(tmp_path):
     untidy = untidy.assign(trial_type=untidy["trial_type"].str.title()).rename(columns=str.upper)
     (tmp_path / "recall.csv").write_text("Free recall\n\n" + untidy.to_csv(sep=";", index=False))
     assert analysis.lag_crp(jm.read(tmp_path / "recall.csv")).equals(analysis.lag_crp(MESSY))
+
+
+def test_a_blank_between_responses_is_an_intrusion_and_a_split_list_is_refused():
+    said = pd.DataFrame(
+        {
+            "list": 1,
+            "list_length": 4,
+            "output_position": [1, 2, 3, 4],
+            "serial_position": [1, None, 2, None],
+        }
+    )
+    assert analysis.lag_crp(said, by=None)["actual"].sum() == 0
+    assert analysis.recall_errors(said, by=None)["intrusions"].item() == 1
+    paced = said.assign(seconds_per_item=[1, 4, 4, 1])
+    assert analysis.serial_position(paced, by=None)["recall"].tolist() == [1, 1, 0, 0]
+    with pytest.raises(ValueError, match="changes within a list"):
+        analysis.serial_position(paced, by="seconds_per_item")
+
+
+def test_lists_named_by_text_come_in_the_tables_order():
+    data = psifr_table([("ab", ""), ("cd", "ca")]).replace({"list": {1: "L9", 2: "L10"}})
+    assert analysis.recall_errors(data)["prior_list"].item() == 0.5
+
+
+@pytest.mark.parametrize(
+    ("text", "wanted"),
+    [
+        (
+            "subject,trial_type,item,correct\n1,html,a,true",
+            {"trial_type": ["html"], "correct": [1]},
+        ),
+        ("subject,Delay,latency,Correct\n1,01,2,FALSE", {"Delay": ["01"], "correct": [0]}),
+        ("kept: subject, trial_type\nstatus,rating\nOld,3", {"status": ["old"], "rating": [3]}),
+        ("response,correct\nold,0\ncat,1\ndog,1", {"correct": [0, 1, 1]}),
+        ("delay,correct\n.33,.5\n1,0.50", {"delay": [0.33, 1], "correct": [0.5, 0.5]}),
+        (
+            "List,Position,Trial_Type,Item,rating\n1,1,Study,a,9",
+            {"trial_type": ["study"], "list": [1]},
+        ),
+        ("status,rating,correct\nold,2,\n,,1", {"correct": [np.nan, 1], "rating": [2, np.nan]}),
+    ],
+)
+def test_each_kind_of_file_is_told_from_the_others(tmp_path, text, wanted):
+    (tmp_path / "data.csv").write_text(text)
+    found = jm.read(tmp_path / "data.csv")[list(wanted)]
+    pd.testing.assert_frame_equal(found, pd.DataFrame(wanted), check_dtype=False)
+
+
+@slow
+def test_fits_of_different_means_are_not_compared():
+    def fit(correct, **options):
+        means = pd.DataFrame({"Delay": [0, 4, 16] * 2, "group": list("aaabbb"), "correct": correct})
+        return jm.fit(
+            ExponentialLaw(), means, Retention([0, 4, 16]), by=None, loss="squares", **options
+        )
+
+    usual = [0.8, 0.6, 0.4] * 2
+    with pytest.raises(ValueError, match="different latencies or means"):
+        jm.compare({"a": fit(usual), "b": fit([0.9, 0.6, 0.3] * 2)})
+    with pytest.raises(ValueError, match="different numbers of means"):
+        jm.compare({"a": fit(usual), "b": fit(usual, vary={"rate": "group"})})
+
+
+@slow
+def test_predictive_lists_keep_their_cues():
+    class Deaf(CMR):
+        def can_search(self, study):
+            return True
+
+    task = FreeRecall(6, lists=200, cues=3)
+    data, narrow = jm.simulate(Deaf(), task), {"temperature": jm.Prior(sd=0.01)}
+    prior = jm.sample(
+        Deaf(), data, task, by=None, fixed=HELD, priors=narrow, method="prior", predictive=5
+    )
+    trials = analysis.predicted_trials(prior, "prior_predictive")
+    curves = analysis.serial_position(trials, by="draw"), analysis.serial_position(data)
+    assert curves[0]["recall"].mean() == pytest.approx(curves[1]["recall"].mean(), abs=0.05)
 
 
 @pytest.mark.parametrize(

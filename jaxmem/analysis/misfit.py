@@ -52,9 +52,10 @@ def chi_square(fit: Fit) -> ChiSquare:
     """
     check_is_fit("chi_square", fit)
     if fit.problem.slots > 1 or not fit.problem.is_table:
-        raise ValueError(
-            "X² needs a table of counts, but here trials differ; see jm.analysis.bootstrap"
+        other = (
+            "jm.analysis.bootstrap" if fit.problem.is_table else "the predictive draws of jm.sample"
         )
+        raise ValueError(f"X² needs a table of counts, but here trials differ; see {other}")
     counts, kept = fit.tally.counts, fit.kept
     tested, probabilities = counts.any(-1), np.zeros_like(counts)
     probabilities[tested] = fit.predict()["probability"].to_numpy().reshape(-1, counts.shape[-1])

@@ -9,7 +9,7 @@ from jaxmem.core.checks import whole_number
 from jaxmem.inference.roles import Names
 from jaxmem.io import columns
 from jaxmem.io.recalls import Recalls, recalls, with_lengths, words
-from jaxmem.io.tally import grouped, names
+from jaxmem.io.tally import SAMPLES, grouped, names
 from jaxmem.tasks.free_recall import MAX_LENGTH
 
 _NEVER = MAX_LENGTH + 1
@@ -161,7 +161,7 @@ def recall_errors(data: pd.DataFrame, by: Names = "subject") -> pd.DataFrame:
         "intrusions": found.position == 0,
     }
     if "item" in data:
-        kinds["prior_list"] = kinds["intrusions"] & _studied_earlier(data)[found.row]
+        kinds["prior_list"] = kinds["intrusions"] & _studied_earlier(data, names(by))[found.row]
     each = {name: np.bincount(found.owner[x], minlength=size) for name, x in kinds.items()}
     each["empty"] = np.bincount(found.owner, minlength=size) == 0
     count = lists.added(np.ones(size, int))
@@ -170,12 +170,22 @@ def recall_errors(data: pd.DataFrame, by: Names = "subject") -> pd.DataFrame:
     )
 
 
-def _studied_earlier(data: pd.DataFrame) -> np.ndarray:
-    """For each row, whether its word was in a list of the subject's with a lower number."""
-    order = [name for name in ("session", "list") if name in data]
+def _studied_earlier(data: pd.DataFrame, by: list[str]) -> np.ndarray:
+    """For each row, whether the subject had studied its word in an earlier list.
+
+    Lists come in the order of their numbers, or if their ids are text, of the table.
+    """
+    order = [
+        data[name] if data[name].dtype.kind in "iuf" else pd.factorize(data[name])[0]
+        for name in ("session", "list")
+        if name in data
+    ]
     when = data.groupby(order, dropna=False).ngroup()
     is_study = data["trial_type"].astype(str).str.strip().str.lower() == "study"
-    keys = [words(data), *([data["subject"]] if "subject" in data else [])]
+    person = [
+        name for name in data if name == "subject" or (name in by and str(name).lower() in SAMPLES)
+    ]
+    keys = [words(data), *(data[name] for name in person)]
     return np.asarray(when.where(is_study).groupby(keys).transform("min") < when)
 
 

@@ -106,6 +106,13 @@ class Histories(NamedTuple):
         """``[probes, traces]``."""
         return np.asarray(self.shown.sum(-1))
 
+    def check_ages(self, model: object) -> None:
+        """For a model that raises an age to a negative power."""
+        if not self.ages.all():
+            raise ValueError(
+                f"{type(model).__name__} is infinite at a delay of 0; give the time that passed"
+            )
+
     @property
     def gaps(self) -> np.ndarray:
         """The time between each presentation and the one before."""

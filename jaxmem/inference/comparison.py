@@ -75,13 +75,19 @@ def compare(
     bootstrap = None if bootstrap is None else whole_number("bootstrap", bootstrap, 0, 10**6)
     if len(losses := {fit.problem.loss for fit in fits.values()}) > 1:
         raise ValueError(f"the fits have different losses: {listed(sorted(losses))}")
+    are_means = losses != {"likelihood"}
+    if are_means and len({fit.tally.counts.sum() for fit in fits.values()}) > 1:
+        raise ValueError(
+            "the fits have different numbers of means, so their RMSEs cannot be compared. A fit "
+            "averages over any column that it does not use; to keep one, key the tasks by it"
+        )
     check_same_data({name: _cells(fit) for name, fit in fits.items()})
-    check_same_measures({name: fit.tally.totals for name, fit in fits.items()})
-    if losses != {"likelihood"}:
+    check_same_measures({name: fit.tally.totals(are_means) for name, fit in fits.items()})
+    if are_means:
         if null is not None or per_subject:
             raise ValueError("fits by least squares are compared only by their overall RMSE and R²")
         table = pd.DataFrame({name: fit.total for name, fit in fits.items()}).T.rename_axis("model")
-        return table.sort_values(list(table.filter(like="rmse")), kind="stable")
+        return table.iloc[np.argsort(-table.filter(like="r2").mean(axis=1), kind="stable")]
     if modes := [name for name, fit in fits.items() if fit.problem.penalty]:
         warnings.warn(
             f"{listed(modes)} used priors, so its AIC, BIC and G² are too high", stacklevel=3

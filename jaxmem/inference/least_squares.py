@@ -43,12 +43,15 @@ def least_squares(
     if shared.any():
         pooled = squares.sum(), freedom.sum() - problem.layout.joint.sum()
         squares, freedom = (np.full(len(own), x) for x in pooled)
-    residual = np.sqrt(squares / np.maximum(freedom, 1)).clip(_LEAST_RESIDUAL)
-    records[..., 2] *= residual[:, None, None]
+    residual = np.sqrt(squares / np.maximum(freedom, 1))
+    records[..., 2] *= residual.clip(_LEAST_RESIDUAL)[:, None, None]
     found = estimate(problem, observed._replace(records=records), batch_size, advance)
     # With no residuals to spare, nothing says how large the errors are.
     outcome = np.where((freedom < 0) & (found.outcome != FAILED), UNIDENTIFIED, found.outcome)
-    errors = np.where(freedom[:, None] > 0, found.errors, np.nan)
+    errors = (
+        found.errors
+        * np.where(freedom > 0, (residual / _LEAST_RESIDUAL).clip(1e-300, 1), np.nan)[:, None]
+    )
     return found._replace(errors=errors, outcome=outcome)
 
 

@@ -81,8 +81,9 @@ def _cells(tree: xr.DataTree) -> tuple[pd.DataFrame, str]:
 
 
 def _measures(tree: xr.DataTree) -> dict[str, float]:
+    unscored = "count", "trial_cue", "trial_category_cue", "trial_category"
     variables = tree["observed_data"].data_vars.items()
-    return {str(name): float(x.sum(dtype=float)) for name, x in variables if name != "count"}
+    return {str(name): float(x.sum(dtype=float)) for name, x in variables if name not in unscored}
 
 
 def _left_out(tree: xr.DataTree, cells: pd.DataFrame, unit: str, groups: list[str]) -> pd.DataFrame:

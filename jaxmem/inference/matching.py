@@ -35,9 +35,7 @@ def check_same_measures(totals: Mapping[str, Mapping[str, float]]) -> None:
         if own.keys() != other.keys() or not np.allclose(
             [own[c] for c in other], [*other.values()]
         ):
-            raise ValueError(
-                f"{first!r} and {name!r} were fitted to different latencies or measures"
-            )
+            raise ValueError(f"{first!r} and {name!r} were fitted to different latencies or means")
 
 
 def _agree(table: pd.DataFrame, other: pd.DataFrame, columns: list[str]) -> bool:

@@ -14,6 +14,7 @@ from jaxmem.inference.posterior import Axes, axis_name, group_axis, labels_of
 from jaxmem.inference.problem import Problem
 from jaxmem.io.tables import rows_table
 from jaxmem.runtime import filled, in_parallel, slices
+from jaxmem.tasks import FreeRecall
 
 _BATCH = 100
 _STEPS = "chain", "draw"
@@ -42,10 +43,12 @@ def trial_dataset(posed: Posed, records: np.ndarray, steps: dict[str, np.ndarray
         (own,) = np.nonzero((row >= rows.start) & (row < rows.stop))
         found = task.outcomes(values[..., own, 0].astype(np.int16)) if task.fields else {}
         found |= {task.measure: values[..., own, 1]} if task.measure else {}
+        if isinstance(task, FreeRecall) and task.fields > 1:
+            cue = "category_cue" if task.study.cues_are_categories else "cue"
+            found |= {cue: values[..., own, 1], "category": values[..., own, 2]}
         for name, part in found.items():
-            variables.setdefault(name, np.full(values.shape[:-1], np.nan, np.float32))[..., own] = (
-                part
-            )
+            whole = variables.setdefault(name, np.full(values.shape[:-1], np.nan, np.float32))
+            whole[..., own] = part
     table = _described(posed, group, row).assign(case=case + 1)
     coords = {f"trial_{axis_name(name)}": ("record", labels_of(x)) for name, x in table.items()}
     named = {f"trial_{name}": ((*steps, "record"), x) for name, x in variables.items()}

@@ -1,6 +1,6 @@
 """Checking a table's columns and turning them into integer codes."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -28,6 +28,13 @@ def column(data: pd.DataFrame, name: str) -> pd.Series:
     if name not in data.columns:
         raise ValueError(f"the data have no column {name!r}; they have {listed(data.columns, 20)}")
     return data[name]
+
+
+def with_names(data: pd.DataFrame, wanted: Iterable[str]) -> pd.DataFrame:
+    """The table with each of these columns that it lacks, if it has it in another letter case."""
+    lacking = {name.lower(): name for name in wanted if name not in data}
+    found = {own: lacking.pop(str(own).lower()) for own in data if str(own).lower() in lacking}
+    return data.rename(columns=found) if found else data
 
 
 def labels(data: pd.DataFrame, name: str) -> tuple[np.ndarray, list[Hashable]]:
@@ -74,8 +81,14 @@ def numbers(data: pd.DataFrame, name: str) -> np.ndarray:
 
 def has_judgements(data: pd.DataFrame) -> bool:
     """Whether a table has ratings or yes/no responses, as forced choices need not."""
-    said = labels(data, "response")[1] if "response" in data else []
-    return "rating" in data or any(str(word).strip().lower() in _YES_NO for word in said)
+    if "rating" in data or "response" not in data:
+        return "rating" in data
+    # A word that is recalled may happen to be one of these.
+    times = data["response"].value_counts()
+    return bool(
+        times[[str(word).strip().lower() in _YES_NO for word in times.index]].sum()
+        > times.sum() / 2
+    )
 
 
 def response_name(data: pd.DataFrame) -> str:

@@ -23,10 +23,19 @@ def design_of(data: pd.DataFrame, model: Model, task: Tasks | None) -> Design:
     """The design that the user gave, or else the one that the data determine."""
     if task is not None:
         return Design.of(task, _key_column(data, task))
-    if isinstance(model, Recaller) and not columns.has_judgements(data):
+    if isinstance(model, Recaller) and (is_free_recall(data) or not columns.has_judgements(data)):
         return Design.of(_recall_task(data, model))
     _refuse_choices(data)
     return Design.of(Recognition(ratings=columns.ratings(data, _scale(model))[1]))
+
+
+def for_design(data: pd.DataFrame, design: Design) -> pd.DataFrame:
+    """The table with the columns of any recall task in their own letter case."""
+    own = [task for task in design.tasks if task.is_recall]
+    if not own:
+        return data
+    rows = (name for task in own for name in task.rows()[0])
+    return columns.with_names(data, [*rows, *response_columns(design), "list", "item", "correct"])
 
 
 def responses_of(data: pd.DataFrame, task: Task) -> np.ndarray:

@@ -18,21 +18,16 @@ from jaxmem.tasks.rated import MAX_RATINGS
 
 MAX_BYTES = 2 * 10**9
 _KEYS = (
-    "trial_type",
-    "serial_position",
-    "status",
-    "correct",
-    "b_recalled",
-    "latency",
-    "delay",
+    "status", "correct", "trial_type", "serial_position", "b_recalled", "latency", "delay",
     "recall",
-)
-_STANDARD = "subject", "status", "rating", "response", "count"
-_OF_RECALL = (
-    "list", "position", "item", "category", "output_position", "list_length", "seconds_per_item",
-    "correct", "latency", "delay", "c_recalled", "person_fan", "location_fan", "trial", "lag",
-    "interval", "paradigm", "ab_presentations", "ac_presentations", "input",
 )  # fmt: skip
+_STANDARD = "subject", "status", "rating", "response", "count"
+_OF_LISTS = (
+    "list", "session", "position", "trial_type", "item", "category", "output_position",
+    "serial_position", "list_length", "seconds_per_item",
+)  # fmt: skip
+_MEASURES = "correct", "recall", "b_recalled", "c_recalled", "latency"
+_TIMES = "delay", "lag", "interval", "seconds_per_item"
 _HEADER_LINES = 50
 
 
@@ -94,20 +89,15 @@ def _find_header(text: StringIO, keys: list[str]) -> tuple[int, str, str]:
     if first is None:
         raise ValueError("the file is empty: it has no rows")
     raise ValueError(
-        f"found no header with a column {keys[2]!r}, or {keys[3]!r} for forced choice or cued "
-        f"recall, or {keys[0]!r} for free recall; "
+        f"found no header with a column {keys[0]!r}, or {keys[1]!r} for forced choice or cued "
+        f"recall, or {keys[2]!r} for free recall; "
         f"the file begins {first[:120]!r}"
     )
 
 
 def _renamed(header: list[str], columns: dict[str, str]) -> list[str]:
     lowered = [name.lower() for name in header]
-    # A recognition file's further columns keep their names.
-    has_ratings = {columns.get(name, name).lower() for name in ("rating", "response")} & set(
-        lowered
-    )
-    known = _STANDARD if has_ratings else _STANDARD + _OF_RECALL
-    names = [low if low in known else name for name, low in zip(header, lowered, strict=True)]
+    names = [low if low in _STANDARD else name for name, low in zip(header, lowered, strict=True)]
     for standard, own in columns.items():
         if lowered.count(own.strip().lower()) != 1:
             raise ValueError(f"expected one column {own!r}; the file has {listed(header, 20)}")
@@ -133,37 +123,53 @@ def _whole(column: pd.Series) -> pd.Series:
     return column.astype(int) if column.dtype.kind == "f" and (column % 1 == 0).all() else column
 
 
-def _has_measures(table: pd.DataFrame) -> bool:
-    """Whether it holds more than right and wrong, so that only its task can check it."""
-    if "correct" in table:
-        right = table["correct"]
-        return "latency" in table or (right.dtype.kind == "f" and bool((right % 1 > 0).any()))
-    return bool({"b_recalled", "latency", "recall"} & set(table)) or (
-        "status" not in table and "delay" in table
-    )
+def _decimals(table: pd.DataFrame) -> pd.DataFrame:
+    """Measures and times are not ids, so ``.5`` and ``0.50`` are numbers."""
+    for name in (name for name in table if name.lower() in _MEASURES + _TIMES):
+        if table[name].dtype.kind not in "if" and table[name].str.contains(".", regex=False).any():
+            numbers = pd.to_numeric(table[name], errors="coerce")
+            table[name] = numbers if numbers.count() == table[name].count() else table[name]
+    return table
+
+
+def _recognition(table: pd.DataFrame) -> pd.DataFrame:
+    """Rows that hold a recall, and no status or judgement, belong to another task."""
+    said = [name for name in table if name.lower() in (*_MEASURES, "trial_type", "serial_position")]
+    judged = table.get(checks.response_name(table), table["status"])
+    own = table[judged.notna() | table["status"].notna() | table[said].isna().all(axis=1)]
+    own = own if len(own) else table
+    checks.statuses(own)
+    table["status"] = table["status"].str.lower()
+    if checks.response_name(table) == "rating":
+        table["rating"] = pd.Series(checks.ratings(own, MAX_RATINGS)[0], own.index)
+    else:
+        checks.ratings(own, None)
+    return table
 
 
 def _checked(table: pd.DataFrame, named_correct: bool) -> pd.DataFrame:
     checks.check_table(table)
-    if is_free_recall(table) and not checks.has_judgements(table):
-        kinds = table.get("trial_type")
-        table = table if kinds is None else table.assign(trial_type=kinds.str.lower())
-    elif not checks.has_judgements(table) and _has_measures(table):
-        table = table.assign(status=table["status"].str.lower()) if "status" in table else table
-    elif "status" not in table:
-        if checks.has_judgements(table) and not named_correct:
-            raise ValueError(
-                "there is no column 'status'. Name it in columns=, or if these are forced choices "
-                "say so with columns={'correct': ...}"
-            )
-        table["correct"] = checks.correct(table) - 1
+    lists = checks.with_names(table, _OF_LISTS)
+    if "status" in table and checks.has_judgements(table):
+        table = _recognition(table)
+    elif is_free_recall(lists):
+        table = _decimals(lists)
+        if "trial_type" in table:
+            table["trial_type"] = table["trial_type"].str.lower()
+    elif "status" not in table and checks.has_judgements(table) and not named_correct:
+        raise ValueError(
+            "there is no column 'status'. Name it in columns=, or if these are forced choices "
+            "say so with columns={'correct': ...}"
+        )
+    elif "status" in table and "latency" not in checks.with_names(table, _MEASURES):
+        table = _recognition(table)
     else:
-        checks.statuses(table)
-        table["status"] = table["status"].str.lower()
-        if checks.response_name(table) == "rating":
-            table["rating"] = checks.ratings(table, MAX_RATINGS)[0]
-        else:
-            checks.ratings(table, None)
+        table = _decimals(table)
+        if "status" in table:
+            table["status"] = table["status"].str.lower()
+        # Means, and a table of several tasks, can be checked only against the task.
+        if "correct" in table and table["correct"].dtype.kind != "f":
+            table["correct"] = checks.correct(table) - 1
     if "count" in table:
         table["count"] = checks.counts(table)
     if "subject" in table:

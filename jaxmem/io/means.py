@@ -8,7 +8,7 @@ import pandas as pd
 
 from jaxmem.core import Model
 from jaxmem.io import columns
-from jaxmem.io.designs import blocks_of, design_of, response_columns, rows_of
+from jaxmem.io.designs import blocks_of, design_of, for_design, response_columns, rows_of
 from jaxmem.io.recalls import is_free_recall
 from jaxmem.io.records import check_seconds, checked_lists
 from jaxmem.io.tally import Tally, cases_of, grouped, pooled_columns, with_conditions
@@ -28,7 +28,9 @@ def averages(
     """As `tally`. A row's count is its number of means, and the cases of the records are the
     `averaged_columns`, with the fields 1 where there is a mean, that mean, and room for its scale.
     """
-    design = with_conditions(design_of(data, model, task), data, conditions).averaged()
+    design = design_of(data, model, task).averaged()
+    data = for_design(data, design)
+    design = with_conditions(design, data, conditions)
     if design.lead.is_sequence:
         raise ValueError("a sequence has no means to fit; leave loss out")
     (group, groups), block = grouped(data, by), blocks_of(data, design)
@@ -42,13 +44,16 @@ def averages(
         weights = columns.counts(data.iloc[index[source]])
         for case, column in enumerate(values):
             known = np.isfinite(column) * (1 if weights is None else weights)
+            if case and own.measure and weights is not None:
+                # A mean latency is of the right responses alone.
+                known = known * np.nan_to_num(values[0], nan=1)
             sums[:, case] += [
                 np.bincount(cell, x, sums.shape[-1]) for x in (known, known * np.nan_to_num(column))
             ]
         sources.append(index[source])
         cells.append(cell)
     cell, table = np.concatenate(cells), data.iloc[np.concatenate(sources)]
-    known, mean = sums[0] > 0, sums[1] / np.maximum(sums[0], 1)
+    known, mean = sums[0] > 0, sums[1] / np.where(sums[0] > 0, sums[0], 1)
     records = np.stack([known, mean, np.ones_like(mean)], -1).reshape(most, len(groups), size, 3)
     counts = np.zeros((len(groups), size, design.responses))
     counts[..., 0] = known.sum(0).reshape(len(groups), size)

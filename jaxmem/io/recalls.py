@@ -11,7 +11,6 @@ from jaxmem.io import columns
 from jaxmem.tasks.free_recall import MAX_LENGTH
 from jaxmem.tasks.records import ranks
 
-_IDENTIFYING = "subject", "session", "list_length", "seconds_per_item"
 _TYPES = {"study": 0, "recall": 1, "cue": 2}
 
 
@@ -60,18 +59,16 @@ class Recalls(NamedTuple):
 
 
 def is_free_recall(data: pd.DataFrame) -> bool:
-    return {"trial_type", "item"} <= set(data) or {"serial_position", "output_position"} <= set(
-        data
-    )
+    return _is_psifr(data) or {"serial_position", "output_position"} <= set(data)
 
 
 def with_lengths(data: pd.DataFrame) -> pd.DataFrame:
     """Psifr's table with a column ``list_length``, by which tasks may be keyed."""
-    if "list_length" in data or not {"trial_type", "item", "list", "position"} <= set(data):
+    if "list_length" in data or not (_is_psifr(data) and {"list", "position"} <= set(data)):
         return data
     is_study = data["trial_type"].isin([x for x in data["trial_type"].unique() if _is_study(x)])
     studied = pd.to_numeric(data["position"], errors="coerce").where(is_study)
-    keys = [data[name] for name in (*_IDENTIFYING, "list") if name in data]
+    keys = [data[name] for name in _identity(data, ())]
     longest = studied.groupby(keys, dropna=False).transform("max")
     return data.assign(list_length=longest.fillna(0).astype(int))
 
@@ -89,14 +86,13 @@ def recalls(
             "free recall needs the columns list, position, trial_type and item, or else list, "
             f"output_position and serial_position; the data have {listed(data.columns, 20)}"
         )
-    is_psifr = "trial_type" in data and "item" in data
-    names = [name for name in _IDENTIFYING if name in data]
-    names = list(dict.fromkeys([*keys, *names, "list"]))
     columns.refuse(
         data, "list", columns.column(data, "list").isna().to_numpy(), "must not be empty"
     )
-    number, first = columns.combine([columns.labels(data, name)[0] for name in names])
-    if is_psifr:
+    number, first = columns.combine(
+        [columns.labels(data, name)[0] for name in _identity(data, keys)]
+    )
+    if _is_psifr(data):
         return _of_items(data, number, first, category)
     if "list_length" in data:
         lengths = columns.whole_numbers(data, "list_length")[first]
@@ -104,9 +100,16 @@ def recalls(
         raise ValueError("a table of serial positions needs a column 'list_length'")
     else:
         lengths = np.full(len(first), length)
-    (row,) = np.nonzero(data["serial_position"].notna())
-    row = _in_order(data, row, number, "output_position")
-    given = data.iloc[row]
+    is_said = data["serial_position"].notna().to_numpy()
+    row = np.flatnonzero(is_said | data["output_position"].notna())
+    row = _until_last(_in_order(data, row, number, "output_position"), number, is_said)
+    given = data.iloc[row].fillna({"serial_position": 0})
+    outputs = columns.whole_numbers(given, "output_position")
+    columns.refuse(
+        given, "output_position", outputs != ranks(number[row]) + 1,
+        "must run from 1 with no gap in each list. Keep intrusions, as serial position 0, and do "
+        "not divide the data by a column that changes within a list",
+    )  # fmt: skip
     position = columns.whole_numbers(given, "serial_position")
     off = (position < 0) | (position > lengths[number[row]])
     columns.refuse(given, "serial_position", off, "must be within the list, or 0 for an intrusion")
@@ -124,16 +127,41 @@ def words(data: pd.DataFrame, name: str = "item") -> np.ndarray:
     return np.r_[pd.factorize(plain.where(plain != ""))[0], -1][codes]
 
 
+def _is_psifr(data: pd.DataFrame) -> bool:
+    if not {"trial_type", "item"} <= set(data):
+        return False
+    return bool({"study", "recall"} & {str(x).strip().lower() for x in data["trial_type"].unique()})
+
+
+def _identity(data: pd.DataFrame, keys: Sequence[str]) -> list[str]:
+    """The columns that tell lists apart. Length and pace do only if list numbers restart."""
+    names = list(dict.fromkeys([*keys, *(c for c in ("subject", "session") if c in data), "list"]))
+    more = [c for c in ("list_length", "seconds_per_item") if c in data and c not in names]
+    place = ["trial_type", "position"] if _is_psifr(data) else ["output_position"]
+    if more and set(place) <= set(data) and data.duplicated(names + place).any():
+        return names + more
+    return names
+
+
+def _until_last(rows: np.ndarray, number: np.ndarray, is_said: np.ndarray) -> np.ndarray:
+    """Without the blanks that end each list. An earlier one stays, as an intrusion."""
+    last, index = np.full(number.max() + 1, -1), np.arange(len(rows))
+    np.maximum.at(last, number[rows][is_said[rows]], index[is_said[rows]])
+    return rows[index <= last[number[rows]]]
+
+
 def _is_study(kind: object) -> bool:
     return str(kind).strip().lower() == "study"
 
 
 def _of_items(data: pd.DataFrame, number: np.ndarray, first: np.ndarray, name: str) -> Recalls:
     kind, word = columns.words(data, "trial_type", _TYPES), words(data)
+    has_place = columns.column(data, "position").notna().to_numpy()
     studied, row, cued = (
         _in_order(data, np.flatnonzero(own), number, "position")
-        for own in (kind == 0, (kind == 1) & (word >= 0), kind == 2)
+        for own in (kind == 0, (kind == 1) & ((word >= 0) | has_place), kind == 2)
     )
+    row = _until_last(row, number, word >= 0)
     lengths, place = np.bincount(number[studied], minlength=len(first)), ranks(number[studied])
     lacking = lengths[number] == 0
     columns.refuse(data, "list", lacking, "has no rows whose trial_type is 'study'")

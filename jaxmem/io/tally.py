@@ -10,14 +10,14 @@ import pandas as pd
 from jaxmem.core import EvidenceModel, Model
 from jaxmem.core.checks import listed
 from jaxmem.io import columns
-from jaxmem.io.designs import design_of, response_columns, responses_of, rows_of
+from jaxmem.io.designs import design_of, for_design, response_columns, responses_of, rows_of
 from jaxmem.io.recalls import with_lengths
 from jaxmem.io.records import recorded
 from jaxmem.tasks.design import Design, Tasks
 
 MAX_CONDITIONS = 200
 MAX_CELLS = 10**9
-_SAMPLES = {"dataset", "exp", "experiment", "expt", "lab", "site", "study"}
+SAMPLES = {"dataset", "exp", "experiment", "expt", "lab", "site", "study"}
 
 
 @dataclass(frozen=True)
@@ -54,12 +54,18 @@ class Tally:
         )
         return np.sum([part.sum((1, 2)) for part in parts], axis=0).astype(np.int64)
 
-    @property
-    def totals(self) -> dict[str, float]:
-        """The sum of the measures, which the counts leave out; nothing if there are none."""
-        if self.records is None or self.records.shape[-1] < 2:
-            return {}
-        return {"measure": float(np.nansum(self.records[..., 1]))}
+    def totals(self, are_means: bool) -> dict[str, float]:
+        """For each kind of trial, the sum of each thing that the counts leave out."""
+        found: dict[str, float] = {}
+        for _, task, rows in self.design.blocks():
+            if self.records is not None and (are_means or task.measure):
+                sums = np.nansum(self.records[:, :, rows, 1], axis=0)
+                for row, own in zip(
+                    task.rows(), sums.T if are_means else sums.sum(0)[:, None], strict=True
+                ):
+                    for case, total in enumerate(own):
+                        found[f"{row} {case}"] = found.get(f"{row} {case}", 0) + float(total)
+        return found
 
     def means(self) -> dict[str, np.ndarray]:
         """Each measure's mean ``[groups, rows, responses]``, in the cells of right responses."""
@@ -99,6 +105,7 @@ def tally(
     columns.check_table(data)
     data = with_lengths(data)
     given = design_of(data, model, task)
+    data = for_design(data, given)
     design = with_conditions(given, data, conditions)
     group, groups = grouped(data, by)
     shape = (len(groups), len(design.rows()), scale := design.responses)
@@ -248,7 +255,7 @@ def _refuse_merging(
     """Raise where pooling could merge people whose ids restart in each experiment."""
 
     def suspect(name: str) -> bool:
-        if str(name).lower() in _SAMPLES:
+        if str(name).lower() in SAMPLES:
             return True
         if "count" not in data:
             return False

@@ -207,9 +207,11 @@ def _refuse_conflicts(model: Model, roles: Roles) -> None:
 
 def _rescaled(source: Problem, fitted: Problem) -> list[str]:
     """The fitted parameters that share a name with a true one, but not its unit."""
-    return [
-        name
-        for name in fitted.layout.free
-        if name in source.model.specs()
-        and len({own.model.unit(name, own.design.lead) for own in (source, fitted)}) > 1
-    ]
+    both = source.model, fitted.model
+
+    def differs(name: str) -> bool:
+        units = {own.model.unit(name, own.design.lead) for own in (source, fitted)}
+        meanings = {model.spec(name).meaning for model in both if source.design.lead.is_recall}
+        return len(units) > 1 or len(meanings) > 1
+
+    return [name for name in fitted.layout.free if name in source.model.specs() and differs(name)]

@@ -52,7 +52,7 @@ class Retention(CuedTask):
             raise ValueError(f"measure={measure!r} is taken; give the column another name")
         rows, seconds = crossed(delay=list(delays)), duration("seconds", seconds)
         self.kinds = tuple(kind for kind, _ in rows)
-        ages = [duration("a delay", row["delay"]) for _, row in rows]
+        ages = [duration("a delay", row["delay"], may_be_zero=True) for _, row in rows]
         self.probes = tuple((Probe(Trace((age,), seconds)),) for age in ages)
         self.sizes, self.lists = (whole_number("trials", trials, 1, MAX_TRIALS),) * len(rows), 1
         self.measured, self.alternatives = "latency" if latency else measure, alternatives

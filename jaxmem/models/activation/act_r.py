@@ -72,6 +72,7 @@ class ACTR(TraceModel):
         return jax.nn.logsumexp(terms, -1, where=jnp.broadcast_to(shown, terms.shape))
 
     def activation(self, histories: Histories) -> Array:
+        histories.check_ages(self)
         shown = histories.shown[:, 0] | ~histories.shown[:, 0, -1:]
         strengths = histories.sources * (self.association - np.log(histories.fans))
         spread = self.attention * strengths.sum(1) / histories.cues

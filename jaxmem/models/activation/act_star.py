@@ -51,6 +51,7 @@ class ACTStar(TraceModel):
 
     def activation(self, histories: Histories) -> Array:
         """The target's at rest, with the dead ends solved out."""
+        histories.check_ages(self)
         strengths = (histories.shown * jnp.exp(-self.decay * np.log(histories.ages))).sum(-1)
         own, kept = strengths[:, :1], self.maintenance**2
         rest = (histories.rivals * strengths[:, None]).sum(-1) + self.prior_strength

@@ -49,6 +49,8 @@ class RetentionLaw(TraceModel):
         return self.asymptote + self.curve(jnp.asarray(delays, float))
 
     def retrieval(self, histories: Histories) -> Retrieval:
+        if self.form in ("power", "logarithmic"):
+            histories.check_ages(self)
         return Retrieval(self.retention(histories.ages[:, 0, -1]))
 
     def can_retrieve(self, histories: Histories) -> bool:
@@ -58,7 +60,8 @@ class RetentionLaw(TraceModel):
         return task.uses({"scale": True, "rate": task.histories.delays > 1, "asymptote": False}, {})
 
     def recall_defaults(self, task: Any) -> dict[str, Value]:
-        return self.usual(task.histories.ages[:, 0, -1])
+        delays = task.histories.ages[:, 0, -1]
+        return self.usual(delays[delays > 0] if delays.any() else delays + 1)
 
     def example_task(self) -> Retention:
         return Retention()

@@ -49,7 +49,7 @@ class AtkinsonShiffrin(TraceModel):
         if not np.allclose(lags, lags.round()) or lags.max() > MAX_LAG or lags.min() < 0.5:
             raise ValueError(
                 f"each delay must be a whole number of trials of {histories.seconds[0, 0]:g} s, "
-                f"and at most {MAX_LAG:,}"
+                f"from 1 to {MAX_LAG:,}"
             )
         lags = lags.round()
         stays, leaves = np.arange(1.0, lags.max() + 1)[None], self.entry_rate / self.buffer
