@@ -76,10 +76,13 @@ def by_fitting(model: jm.Model, task: jm.tasks.Task) -> None:
 
 
 def by_sampling(model: jm.Model, task: jm.tasks.Task) -> None:
-    """Groups of 10; in free recall, where a gradient is dear, one subject with 28 lists."""
+    """Groups of 10. Where a gradient is dear they are smaller, and so is the design."""
     size = {"subjects": 10}
-    if isinstance(task, FreeRecall):
-        task, size = FreeRecall(16, 2, 28), {"subjects": 1, "by": None, "warmup": 150, "draws": 350}
+    if task == TIMED:
+        task, size = PairedAssociates(latency=True), {"subjects": 4}
+    elif isinstance(task, FreeRecall):
+        task = FreeRecall(10, lists=24) if isinstance(model, models.CMR) else FreeRecall(16, 2, 28)
+        size = {"subjects": 1, "by": None, "warmup": 150, "draws": 350}
     study = jm.recover(model, task, method="sample", replicates=200, seed=0, **size)
     print(scored(study, 200).to_string())
 
