@@ -1,7 +1,7 @@
 """The speed of the recall models.
 
-Run ``python -m benchmarks.recall`` with ``search``, ``environment``, or ``cymr FILE
-[SUBJECTS]``, which needs cymr and a table of free recall in Psifr's format.
+Run ``python -m benchmarks.recall`` with ``search``, ``environment``, ``interfaces``, or
+``cymr FILE [SUBJECTS]``, which needs cymr and a table of free recall in Psifr's format.
 """
 
 import sys
@@ -72,6 +72,31 @@ def environment() -> None:
         print(f"| {count:,} | {found.steady:.2f} | {found.peak:,.0f} |", flush=True)
 
 
+def _verb(name: str, subjects: int, verb: str) -> Callable:
+    import jaxmem as jm
+    from benchmarks.recall_calibration import DESIGNS
+
+    model, task = DESIGNS[name]
+    simulate = partial(jm.simulate, model, task, subjects=subjects, progress=False)
+    if verb == "simulate":
+        return lambda: len(simulate())
+    data = simulate(population=jm.Population())
+    return lambda: len(jm.fit(model, data, task or model.example_task(), progress=False).table)
+
+
+def interfaces() -> None:
+    print("| Design | Subjects | `simulate`, s | `fit`, s | Peak MB |\n|---|--:|--:|--:|--:|")
+    for name, subjects in (
+        ("one-element", 10_000),
+        ("spacing", 10_000),
+        ("act-r", 10_000),
+        ("cmr", 20),
+    ):
+        both = [measure(_verb, name, subjects, verb) for verb in ("simulate", "fit")]
+        times = " | ".join(f"{own.first:.1f}; {own.steady:.2f}" for own in both)
+        print(f"| {name} | {subjects:,} | {times} | {both[1].peak:,.0f} |", flush=True)
+
+
 def cymr_setup(data: pd.DataFrame) -> tuple:
     """Its model, its definition of the same variant, its patterns, and the table as it needs it."""
     # It imports h5py, which has no build for this Python, only to save patterns.
@@ -120,4 +145,6 @@ def cymr(path: str, subjects: str = "1000") -> None:
 
 
 if __name__ == "__main__":
-    {"search": search, "environment": environment, "cymr": cymr}[sys.argv[1]](*sys.argv[2:])
+    {"search": search, "environment": environment, "interfaces": interfaces, "cymr": cymr}[
+        sys.argv[1]
+    ](*sys.argv[2:])

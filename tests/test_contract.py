@@ -28,6 +28,41 @@ def test_minerva_keeps_it_with_mixed_lists(zero_rate):
     check_model(jm.models.Minerva2(zero_rate=zero_rate), jm.tasks.Recognition(classes=classes))
 
 
+class Recency(jm.core.StepModel):
+    slope: float = jm.param(0.5, jm.core.REAL, plausible=(0.1, 1.0))
+
+    def start(self, study, lists):
+        return self.slope * jnp.arange(study.length)[:, None] * jnp.ones((1, lists))
+
+    def choose(self, state):
+        return state
+
+    def update(self, state, word):
+        return state
+
+    def stopping(self, recalled):
+        return jnp.full(len(recalled), 0.2), jnp.full(len(recalled), 0.8)
+
+    def uses(self, task):
+        return {"slope": True}
+
+
+class Fading(jm.core.TraceModel):
+    half_life: float = jm.param(5.0, jm.core.SCALE, plausible=(2.0, 9.0))
+
+    def retrieval(self, histories):
+        return jm.core.Retrieval(0.5 ** (histories.ages[:, 0, -1] / self.half_life))
+
+    def uses(self, task):
+        return task.uses({"half_life": True}, {})
+
+
+@pytest.mark.slow
+def test_a_users_own_recall_models_keep_it():
+    check_model(Recency(), jm.tasks.FreeRecall(5, lists=20))
+    check_model(Fading(), jm.tasks.Retention())
+
+
 class WrongSimulator(jm.models.EVSD):
     def target_evidence(self, key, noise):
         return 1.1 * noise + self.mu

@@ -155,8 +155,15 @@ class Arrangement(NamedTuple):
     cues: Array
 
 
-class SearchModel(Recaller):
-    """A model of free recall."""
+class FreeRecaller(Recaller):
+    """A model of free recall, by either of the two capabilities below."""
+
+    def can_search(self, study: RecallList) -> bool:
+        return not study.cues
+
+
+class SearchModel(FreeRecaller):
+    """One that can only be run, so that its likelihood is learned."""
 
     @abstractmethod
     def recall_list(self, key: Array, study: RecallList, arranged: Arrangement) -> Array:
@@ -165,11 +172,8 @@ class SearchModel(Recaller):
         A search that reaches `MAX_STEPS` gives −1.
         """
 
-    def can_search(self, study: RecallList) -> bool:
-        return not study.cues
 
-
-class StepModel(SearchModel):
+class StepModel(FreeRecaller):
     """One whose state follows from what it has recalled, so that the likelihood is exact.
 
     Its arrays have the lists on their last axis. The likelihood gives no output under ``floor``.

@@ -63,7 +63,7 @@ class Plan:
         return cls(length, category, labels, len(own), own, by_name, order)
 
     def draw(self, key: Any) -> Arrangement:
-        """One list's. It needs a key only if there are categories or cues."""
+        """One list's."""
         category, cues = (jnp.array(x, jnp.int32) for x in (self.category, self.listed))
         if self.category and not self.labels:
             category = jax.random.permutation(jax.random.fold_in(key, 0), category)

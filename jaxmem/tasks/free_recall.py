@@ -1,7 +1,6 @@
 """Free recall of a list of words."""
 
 from collections.abc import Collection, Hashable, Iterable
-from functools import partial
 from typing import Any, ClassVar
 
 import equinox as eqx
@@ -14,7 +13,7 @@ from jax.typing import ArrayLike
 from jaxmem.core import Model, Simulator
 from jaxmem.core.checks import whole_number
 from jaxmem.core.parameter import Column
-from jaxmem.core.recalling import RecallList, SearchModel, StepModel
+from jaxmem.core.recalling import Arrangement, FreeRecaller, RecallList, StepModel
 from jaxmem.ops.lanes import keys
 from jaxmem.tasks.base import Likelihood, Task
 from jaxmem.tasks.building import PLAIN, Builder
@@ -23,7 +22,7 @@ from jaxmem.tasks.cued import duration
 from jaxmem.tasks.cues import Plan
 from jaxmem.tasks.cycles import MAX_TRIALS
 from jaxmem.tasks.networks import Network
-from jaxmem.tasks.outputs import Outputs, stepped_race
+from jaxmem.tasks.outputs import Outputs, stepped_lists, stepped_race
 from jaxmem.tasks.records import Predicted, Seen
 
 MAX_LENGTH = 200
@@ -139,7 +138,7 @@ class FreeRecall(Task):
         return self.with_lists(1, FreeRecall)
 
     def accepts(self, model: Model) -> bool:
-        return isinstance(model, SearchModel) and model.can_search(self.study)
+        return isinstance(model, FreeRecaller) and model.can_search(self.study)
 
     def is_black_box(self, model: Model) -> bool:
         return not isinstance(model, StepModel) or bool(self.networks(model))
@@ -161,7 +160,14 @@ class FreeRecall(Task):
         return super().bind(model, keep)
 
     def draw(self, bound: Any, key: Array) -> Array:
-        return jax.vmap(partial(self._list, bound))(keys(key, self.lists))
+        for_lists, for_plan = jax.random.split(key)
+        arranged = jax.vmap(self.plan.draw)(keys(for_plan, self.lists))
+        if isinstance(bound, StepModel):
+            recalls = stepped_lists(bound, for_lists, self.study, self.lists)
+        else:
+            search = jax.vmap(lambda key, own: bound.recall_list(key, self.study, own))
+            recalls = search(keys(for_lists, self.lists), arranged)
+        return recalls if self.fields == 1 else jax.vmap(self._arranged)(recalls, arranged)
 
     def given(self, model: Model, counts: Array | None = None) -> Array:
         raise NotLearnedError(model, "a recall depends on the earlier ones; use jm.predict")
@@ -205,12 +211,8 @@ class FreeRecall(Task):
 
         return Predicted(covering(bound, self.networks(bound), read))
 
-    def _list(self, bound: SearchModel, key: Array) -> Array:
-        if self.fields == 1:
-            return bound.recall_list(key, self.study, self.plan.draw(None))
-        for_list, for_plan = jax.random.split(key)
-        arranged = self.plan.draw(for_plan)
-        recalls = bound.recall_list(for_list, self.study, arranged)
+    def _arranged(self, recalls: Array, arranged: Arrangement) -> Array:
+        """One list's responses, without the cues among its recalls."""
         if self.study.cues and not self.study.cues_are_categories:
             is_cue = (recalls[:, None] == arranged.cues[None] + 1).any(1)
             recalls = jnp.where(is_cue, 0, recalls)[jnp.argsort(is_cue, stable=True)]

@@ -9,8 +9,8 @@ import numpy as np
 from jax import Array
 
 from jaxmem.core.recalling import RecallList, StepModel
-from jaxmem.ops.draws import fine_uniform, kept
-from jaxmem.ops.lanes import secret_of
+from jaxmem.ops.draws import fine_uniform, kept, secrets, single
+from jaxmem.ops.lanes import sampled
 from jaxmem.ops.linalg import total
 from jaxmem.tasks.records import Race, Said, one_hot
 
@@ -88,26 +88,22 @@ def stepped_race(model: StepModel, study: RecallList, said: Said) -> Race:
     )._replace(floor=model.floor)
 
 
-def stepped_list(model: StepModel, key: Array, study: RecallList) -> Array:
-    """`SearchModel.recall_list`, by the same steps."""
+def stepped_lists(model: StepModel, key: Array, study: RecallList, lists: int) -> Array:
+    """``[lists, outputs]``, simulated by the same steps."""
     words = np.arange(1, study.length + 1, dtype=np.int32)[:, None]
 
     def step(carry: tuple, inputs: tuple[Array, Array]) -> tuple[tuple, Array]:
-        state, is_open, going = carry
-        stop, (for_stop, for_word) = inputs
-        below, going = (
-            jnp.cumsum(_odds(model.choose(state), is_open)[:, 0]),
-            going & (for_stop > stop),
-        )
-        position = going * (1 + (below < for_word * below[-1]).sum(dtype=jnp.int32))
-        word = words == position
+        (state, is_open, going), (stop, draws) = carry, inputs
+        going &= draws[0] > stop
+        position = going * (1 + sampled(_odds(model.choose(state), is_open), draws[1:])[0])
+        word = words == position[None]
         return (model.update(state, word), is_open & ~word, going), position
 
-    draws = fine_uniform(secret_of(key), (study.length, 2))
-    start = model.start(study, 1), jnp.ones(words.shape, bool), jnp.array(True)
-    return jax.lax.scan(
-        step, start, (model.stopping(np.arange(study.length, dtype=np.float32))[0], draws)
-    )[1]
+    model = jax.tree.map(single, model)
+    stops = model.stopping(np.arange(study.length, dtype=np.float32))[0]
+    draws = fine_uniform(secrets(key, 1)[0], (study.length, 2, lists))
+    start = model.start(study, lists), jnp.ones((len(words), lists), bool), jnp.ones(lists, bool)
+    return jax.lax.scan(step, start, (stops, draws))[1].T
 
 
 def _odds(logits: Array, is_open: Array) -> Array:

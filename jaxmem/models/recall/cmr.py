@@ -9,11 +9,10 @@ import numpy as np
 from jax import Array
 
 from jaxmem.core import SCALE, UNIT, Prior, StepModel, Value, option, param
-from jaxmem.core.recalling import Arrangement, RecallList
+from jaxmem.core.recalling import RecallList
 from jaxmem.ops.draws import kept
 from jaxmem.ops.linalg import total
 from jaxmem.tasks import FreeRecall
-from jaxmem.tasks.outputs import stepped_list
 
 _LEAST, _CORNER, _SAMPLING_CORNER = 1e-6, 1e-4, 0.05
 _DRIFTS = (0.001, 0.999)
@@ -174,9 +173,6 @@ class CMR(StepModel):
         width = self.corner or _CORNER
         going = jnp.clip(width * jax.nn.softplus(-jnp.expm1(growth) / width), _LEAST, 1 - _LEAST)
         return jnp.where(going > 0.9, jnp.maximum(jnp.exp(growth), _LEAST), 1 - going), going
-
-    def recall_list(self, key: Array, study: RecallList, arranged: Arrangement) -> Array:
-        return stepped_list(self, key, study)
 
     def uses(self, task: Any) -> Mapping[str, bool]:
         own = {name: True for name in self.specs() if name != "delay_drift"}
