@@ -84,7 +84,7 @@ def by_sampling(model: jm.Model, task: jm.tasks.Task) -> None:
         task = FreeRecall(10, lists=24) if isinstance(model, models.CMR) else FreeRecall(16, 2, 28)
         size = {"subjects": 1, "by": None, "warmup": 150, "draws": 350}
     study = jm.recover(model, task, method="sample", replicates=200, seed=0, **size)
-    print(scored(study, 200).to_string())
+    print(f"run as {task}, {size}", scored(study, 200).to_string(), sep="\n")
 
 
 def fixed(model: jm.Model, task: jm.tasks.Task) -> None:

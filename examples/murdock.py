@@ -36,6 +36,8 @@ figure, axes = plt.subplots(
     layout="constrained",
 )
 for ax, own in zip(axes[0], conditions, strict=True):
-    parts = {name: table[(table[CONDITION] == own).all(axis=1)] for name, table in curves.items()}
+    parts = {
+        name: table[(table[CONDITION] == list(own)).all(axis=1)] for name, table in curves.items()
+    }
     jm.plot.serial_position(parts, ax).set_title("{} words, {} s each".format(*own))
 figure.savefig("murdock.png", dpi=120)

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+import jaxmem as jm
+
 ROOT = Path(__file__).parents[1]
 PAGES = [
     p
@@ -41,3 +43,24 @@ def test_a_process_model_is_fitted_to_everyone_in_a_repetition_study(reference):
     header, *rows = run(script, reference / "data", "chen", 1, "uvsd", "charm").splitlines()
     assert header.split()[-1] == "failed"
     assert [(row.split()[0], row.split()[-1]) for row in rows] == [("uvsd", "0"), ("charm", "0")]
+
+
+def test_the_recall_examples_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    task = jm.tasks.FreeRecall(5, lists=12)
+    jm.simulate(jm.models.CMR(), task, subjects=4).to_csv("lists.csv", index=False)
+    assert "stop_growth_median" in run(ROOT / "examples/peers.py", "lists.csv", 60, "CMR")
+    assert (tmp_path / "peers.png").exists()
+
+
+def test_sam_fits_murdocks_curves(reference, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    data = reference / "data/free_recall_murdock1962.csv"
+    found = re.search(r"squares: RMSE (\S+)", run(ROOT / "examples/murdock.py", data, "squares"))
+    assert float(found[1]) <= 0.065
+
+
+def test_the_classic_results_of_cued_recall_are_fitted(reference):
+    printed = run(ROOT / "examples/cued_recall.py", reference / "data")
+    assert "ln a = 3.862, b = 0.1257" in printed
+    assert "target_frequency[T.low]" in printed
