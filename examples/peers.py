@@ -17,7 +17,11 @@ SECONDS = 2
 data, draws = jm.read(sys.argv[1]), int(sys.argv[2]) if sys.argv[2:] else 1000
 task = jm.tasks.FreeRecall(int(data.query("trial_type == 'study'")["position"].max()), SECONDS)
 # PEERS has more contiguity than SAM gives at any b, so its likelihood only levels off above b = 2.
-settings = {"SAM": {"fixed": {"pair_strength": 2}}, "CMR": {}}
+# With 28 lists each, people barely differ in CMR's two rates, and their spread mixes slowly.
+settings = {
+    "SAM": {"fixed": {"pair_strength": 2}},
+    "CMR": {"shared": ["primacy_decay", "stop_growth"]},
+}
 posteriors = {}
 for name in sys.argv[3:] or ["SAM", "CMR"]:
     posterior = jm.sample(
@@ -25,18 +29,17 @@ for name in sys.argv[3:] or ["SAM", "CMR"]:
         data,
         task,
         chains=2,
-        warmup=draws // 2,
+        warmup=draws // 4,
         draws=draws,
         predictive=40,
         **settings[name],
     )
     posteriors[name], attrs = posterior, posterior.attrs
-    medians = [own for own in posterior["posterior"].data_vars if own.endswith("_median")]
+    group = [name for name, x in posterior["posterior"].data_vars.items() if x.ndim == 2]
+    group = [own for own in group if not own.endswith("_loc")]
     print(f"\n{name}: R-hat {attrs['worst_r_hat']:.3f}, ESS {attrs['worst_ess']:.0f}, ", end="")
     print(f"{int(posterior['sample_stats']['diverging'].sum())} divergences")
-    print(
-        arviz_stats.summary(posterior, medians, kind="stats", ci_prob=0.9).to_string(), flush=True
-    )
+    print(arviz_stats.summary(posterior, group, ci_prob=0.9).to_string(), flush=True)
 print(jm.compare(posteriors).to_string())
 
 predicted = {name: jm.analysis.predicted_trials(own) for name, own in posteriors.items()}

@@ -8,8 +8,6 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from tests.oracles import settings
-
 
 class Memory:
     real = False
@@ -245,6 +243,19 @@ class SAM(Memory):
             * np.prod([self.strength(cue, image) for cue in cues], axis=0) ** (1 / len(cues))
             for image in self.traces.values()
         )
+
+
+def settings(model):
+    """The model's fields as plain numbers, with SAM's as its documentation gives them."""
+    values = {
+        name: x.item() if np.shape(x) == () and hasattr(x, "item") else x
+        for name, x in vars(model).items()
+    }
+    if type(model).__name__ == "SAM":
+        usual = {"context_strength": 0.25, "pair_strength": 0.05, "self_strength": 0.4}
+        usual |= {"residual": 0.075, "buffer": 1}
+        values |= {name: x for name, x in usual.items() if values[name] is None}
+    return SimpleNamespace(**values)
 
 
 def evidence(rng, lists, model, study):

@@ -1,7 +1,5 @@
 """Plain NumPy and SciPy versions of the models, written from their equations."""
 
-from types import SimpleNamespace
-
 import numpy as np
 from scipy.stats import norm
 
@@ -36,22 +34,9 @@ def numerical_excess(predicted, simulated, se):
     return float(((np.abs(predicted - simulated) - 4 * se) / allowance).max())
 
 
-def settings(model):
-    """The model's fields as plain numbers, with SAM's as its documentation gives them."""
-    values = {
-        name: x.item() if np.shape(x) == () and hasattr(x, "item") else x
-        for name, x in vars(model).items()
-    }
-    if type(model).__name__ == "SAM":
-        usual = {"context_strength": 0.25, "pair_strength": 0.05, "self_strength": 0.4}
-        usual |= {"residual": 0.075, "buffer": 1}
-        values |= {name: x for name, x in usual.items() if values[name] is None}
-    return SimpleNamespace(**values)
-
-
 def process_evidence(rng, lists, model, study):
     """A process model's evidence [lists, probes] for each kind of probe, from `processes`."""
-    m = settings(model)
+    m = memories.settings(model)
     classes = list(study.classes)
     if extra := getattr(m, "background", 0):
         classes.append(Items(extra, targets=0))

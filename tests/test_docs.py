@@ -49,7 +49,7 @@ def test_the_recall_examples_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     task = jm.tasks.FreeRecall(5, lists=12)
     jm.simulate(jm.models.CMR(), task, subjects=4).to_csv("lists.csv", index=False)
-    assert "stop_growth_median" in run(ROOT / "examples/peers.py", "lists.csv", 60, "CMR")
+    assert "temperature_median" in run(ROOT / "examples/peers.py", "lists.csv", 60, "CMR")
     assert (tmp_path / "peers.png").exists()
 
 

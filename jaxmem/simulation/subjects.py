@@ -141,10 +141,10 @@ def run(
     progress: bool = False,
 ) -> np.ndarray:
     """`Design.simulate` for each subject."""
-    trials = len(design.trials()[0])
+    trials, is_search = len(design.trials()[0]), isinstance(design.lead, FreeRecall)
     if batch_size is None:
         # A search deals its own lists out in cache-sized parts.
-        lightness = 8 if isinstance(design.lead, FreeRecall) else model.lightness
+        lightness = 8 if is_search else model.lightness
         most, room = (_CPU_BATCH * lightness, _CPU_ROOM) if on_cpu() else (_GPU_BATCH, _GPU_ROOM)
         batch_size = max(1, min(most // trials, room // max(map(model.working_set, design.tasks))))
     batch = whole_number("batch_size", batch_size, 1, 2**24)
@@ -175,7 +175,7 @@ def run(
         return needed
 
     # A job too small to repay a thread stays whole.
-    share = batch * max(4, -(-subjects // (batch * cores())))
+    share = batch * max(1 if is_search else 4, -(-subjects // (batch * cores())))
     with progress_bar("Simulating", subjects, progress) as advance:
         for done in in_parallel(fill, slices(subjects, min(size, share))):
             advance(done)
