@@ -17,7 +17,7 @@ SECONDS = 2
 data, draws = jm.read(sys.argv[1]), int(sys.argv[2]) if sys.argv[2:] else 1000
 task = jm.tasks.FreeRecall(int(data.query("trial_type == 'study'")["position"].max()), SECONDS)
 # PEERS has more contiguity than SAM gives at any b, so its likelihood only levels off above b = 2.
-# With 28 lists each, people barely differ in CMR's two rates, and their spread mixes slowly.
+# With 28 lists each, the spread between people in two of CMR's rates mixes slowly.
 settings = {
     "SAM": {"fixed": {"pair_strength": 2}},
     "CMR": {"shared": ["primacy_decay", "stop_growth"]},
