@@ -162,7 +162,9 @@ def recall_errors(data: pd.DataFrame, by: Names = "subject") -> pd.DataFrame:
     }
     if "item" in data:
         kinds["prior_list"] = kinds["intrusions"] & _studied_earlier(data, names(by))[found.row]
-    each = {name: np.bincount(found.owner[x], minlength=size) for name, x in kinds.items()}
+    each: dict[str, np.ndarray] = {
+        name: np.bincount(found.owner[x], minlength=size) for name, x in kinds.items()
+    }
     each["empty"] = np.bincount(found.owner, minlength=size) == 0
     count = lists.added(np.ones(size, int))
     return lists.table(

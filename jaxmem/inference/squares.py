@@ -21,7 +21,7 @@ def seen(task: Task, records: Array, loss: str) -> Seen:
 
 def predicted(task: Task, likelihood: Any, model: Model, data: Seen, loss: str) -> Predicted:
     options = task.outcomes(np.arange(1, task.responses + 1)).values()
-    table = likelihood.given(model) if options else None
+    table: Any = likelihood.given(model) if options else None
     parts = [table @ own.astype(float) for own in options]
     means = jnp.stack(parts + ([task.mean_measure(model)] if task.measure else []), axis=1)
     means = jnp.where(data.measured, means, 1)

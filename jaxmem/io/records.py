@@ -56,7 +56,8 @@ def recorded(
                 records[:, :, np.unique(own.row), 1] = np.nan
         for task, own in (part for part in parts if part[0].fields):
             records[group[own.source], own.case, own.row, : task.fields] = own.values
-    source, row = (np.concatenate([own[n] for _, own in parts]) for n in (0, 1))
+    source = np.concatenate([own.source for _, own in parts])
+    row = np.concatenate([own.row for _, own in parts])
     if not len(source):
         raise ValueError("the data hold no trials that the task can use")
     responses = np.concatenate([own.values[:, 0] for _, own in parts]).astype(np.intp)
