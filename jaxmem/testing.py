@@ -10,8 +10,9 @@ import numpy as np
 from jax import Array
 from jax.flatten_util import ravel_pytree
 
-from jaxmem.core import CRITERIA, SCALE, SIMPLEX, Model, Value
+from jaxmem.core import CRITERIA, SIMPLEX, Model, Value
 from jaxmem.core.parameter import show
+from jaxmem.core.supports import Scale
 from jaxmem.inference.emulating import emulate
 from jaxmem.runtime import seeded_key, verb
 from jaxmem.simulation.prediction import simulated_rates
@@ -150,7 +151,8 @@ def _plausible(model: Model, names: list[str], share: float) -> Model:
 def _edges(model: Model) -> Iterator[Model]:
     for name, spec in model.specs().items():
         for value in jax.tree.leaves(getattr(model, name))[:1]:
-            ends = () if spec.support is SCALE else spec.support.box(2)
+            is_log = isinstance(getattr(spec.support, "base", spec.support), Scale)
+            ends = () if is_log else spec.support.box(2)
             edges: list[Value] = [end[0] for end in ends if np.isfinite(end[0])]
             if spec.support is SIMPLEX:
                 edges = list(np.eye(len(value))[[0, -1]])

@@ -114,7 +114,7 @@ def test_a_formulas_prior_does_not_depend_on_coding_or_units():
 
 
 @slow
-@pytest.mark.parametrize("name", ALL)
+@pytest.mark.parametrize("name", jm.models.RECOGNITION)
 def test_default_priors_predict_plausible_people(name, task, people):
     tree = jm.sample(ALL[name](), people, task, method="prior", predictive=300)
     counts = tree["prior_predictive"]["count"].to_numpy().reshape(-1, 2, 6) / 128

@@ -8,6 +8,7 @@ from scipy.special import chdtrc
 
 from jaxmem.analysis.classes import beside
 from jaxmem.analysis.inflation import residual_traces
+from jaxmem.core import StimulusModel
 from jaxmem.inference.estimability import surplus
 from jaxmem.inference.fitting import Fit, check_is_fit
 from jaxmem.runtime import verb
@@ -86,7 +87,7 @@ def _cells_and_parameters(
     for entry in fit.problem.layout.entries:
         rows, size = list(entry.rows), np.full(len(void), entry.stop - entry.start)
         informed = tested[:, rows].any(1)
-        if entry.support.vector and not entry.is_term:
+        if entry.support.vector and not entry.is_term and not isinstance(fit.model, StimulusModel):
             closed = (void | ~tested[..., None])[:, rows].all(1)
             closed = np.broadcast_to(closed.all(0), closed.shape) if entry.shared else closed
             cells[:, rows] |= tested[:, rows, None] & ~closed[:, None]

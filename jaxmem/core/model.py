@@ -1,6 +1,6 @@
 """The base class of every model."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Collection, Hashable, Mapping
 from dataclasses import fields, replace
 from functools import cache, partial
 from typing import Any, ClassVar, Self
@@ -22,6 +22,9 @@ class Model(Pytree):
 
     multimodal: ClassVar[bool] = False
     """Whether a fit that looks sound may be a local maximum, so that every fit needs restarts."""
+
+    has_jumps: ClassVar[bool] = False
+    """Whether the likelihood jumps, so that a maximum may lie where its slope is not 0."""
 
     lightness: ClassVar[int] = 1
     """How many times the usual batch of simulated trials fits in a CPU's cache."""
@@ -55,6 +58,22 @@ class Model(Pytree):
         """The declaration with the ranges that suit one task."""
         return self.spec(name)
 
+    def shape_of(self, name: str, task: Any) -> tuple[int, ...]:
+        """That of one subject's value of a parameter."""
+        support = self.spec(name).support
+        return (support.length(task.responses),) if support.vector else ()
+
+    def check(self, task: Any) -> None:
+        """Raise if a task that it can do lacks something that it needs."""
+
+    def freeing(self, names: Collection[str]) -> Self:
+        """The model, told what a fit estimates besides its defaults."""
+        return self
+
+    def contains(self, other: Model) -> bool:
+        """Whether a model with other options is known to be a special case of this one."""
+        return False
+
     def validate(self) -> None:
         """Raise if a value lies outside its support. Traced values cannot be checked."""
         for name, spec in self.specs().items():
@@ -62,8 +81,10 @@ class Model(Pytree):
             if value is None and spec.default is not None:
                 raise ValueError(f"{name} must be {spec.support.description}, got None")
             for leaf in jax.tree.leaves(value):
-                if np.ndim(leaf) < spec.support.vector:
+                if np.ndim(leaf) < spec.support.axes == 1:
                     raise ValueError(f"{name} must be a sequence, such as [{show(leaf)}]")
+                if np.ndim(leaf) < spec.support.axes:
+                    raise ValueError(f"{name} must be a matrix, with a column for each dimension")
                 if not is_traced(leaf) and not spec.support.contains(np.asarray(leaf)):
                     raise ValueError(f"{name} must be {spec.support.description}, got {show(leaf)}")
 
@@ -102,7 +123,7 @@ class Model(Pytree):
     def batch_shape(self) -> tuple[int, ...]:
         """The leading axes of a model that holds values for many subjects."""
         shapes = {
-            np.shape(leaf)[: np.ndim(leaf) - spec.support.vector]
+            np.shape(leaf)[: np.ndim(leaf) - spec.support.axes]
             for name, spec in self.specs().items()
             for leaf in jax.tree.leaves(getattr(self, name))
         } - {()}
@@ -113,15 +134,13 @@ class Model(Pytree):
     def broadcast(self, subjects: int) -> Self:
         """The model with a leading subject axis on every value, as NumPy views."""
 
-        def repeated(leaf: Value, vector: bool) -> np.ndarray:
+        def repeated(leaf: Value, axes: int) -> np.ndarray:
             leaf = np.asarray(leaf, np.float64)
-            return np.broadcast_to(leaf, (subjects, *leaf.shape[-1:]) if vector else subjects)
+            return np.broadcast_to(leaf, (subjects, *leaf.shape[leaf.ndim - axes :]))
 
         return self.with_values(
             {
-                name: jax.tree.map(
-                    partial(repeated, vector=spec.support.vector), getattr(self, name)
-                )
+                name: jax.tree.map(partial(repeated, axes=spec.support.axes), getattr(self, name))
                 for name, spec in self.specs().items()
             }
         )

@@ -27,6 +27,7 @@ class Support:
     description: ClassVar[str] = "a finite number"
     link: ClassVar[str] = "identity"
     vector: ClassVar[bool] = False
+    axes: ClassVar[int] = 0
     limits: ClassVar[tuple[float, float]] = (-np.inf, np.inf)
 
     def contains(self, value: np.ndarray) -> bool:
@@ -111,6 +112,13 @@ class Scale(Positive):
         return ~(error < 5 * value)
 
 
+class Magnitude(Scale):
+    """The same, but 0 is a valid value to simulate."""
+
+    description = NonNegative.description
+    contains = NonNegative.contains
+
+
 class Unit(Support):
     description = "between 0 and 1"
     link = "logit"
@@ -158,6 +166,7 @@ class Simplex(Unit):
     description = "probabilities that sum to 1"
     link = "stick-breaking logit"
     vector = True
+    axes = 1
 
     def contains(self, value: np.ndarray) -> bool:
         return super().contains(value) and np.allclose(value.sum(-1), 1, rtol=0, atol=1e-6)
@@ -186,6 +195,7 @@ class Criteria(Support):
     description = "numbers that never decrease"
     link = "middle criterion and log gaps"
     vector = True
+    axes = 1
 
     def contains(self, value: np.ndarray) -> bool:
         return not np.isnan(value).any() and bool(np.all(value[..., 1:] >= value[..., :-1]))
@@ -237,6 +247,7 @@ class Coefficients(Support):
     """A regression weight for each link coordinate of a vector."""
 
     vector = True
+    axes = 1
 
 
 class Linked(Support):
@@ -244,7 +255,7 @@ class Linked(Support):
 
     def __init__(self, base: Support, low: np.ndarray, high: np.ndarray) -> None:
         corners = tuple(low.tolist()), tuple(high.tolist())
-        borrowed = "vector", "limits", "to_link", "from_link", "is_vague", "interval", "length"
+        borrowed = "vector", "axes", "limits", "to_link", "from_link", "is_vague", "interval"
         vars(self).update(
             {name: getattr(base, name) for name in borrowed},
             to_working=base.to_link, from_working=base.from_link, key=(base, corners),
@@ -266,6 +277,7 @@ COEFFICIENTS = Coefficients()
 NON_NEGATIVE = NonNegative()
 POSITIVE = Positive()
 SCALE = Scale()
+MAGNITUDE = Magnitude()
 UNIT = Unit()
 SIMPLEX = Simplex()
 CRITERIA = Criteria()

@@ -160,13 +160,13 @@ class Responses(Distribution):
     def _flat(self, shape: tuple[int, ...]) -> Model:
         """The model with a value for each entry of ``shape``, on one axis."""
 
-        def flat(vector: bool, leaf: Value) -> Array:
-            tail = np.shape(leaf)[-1:] if vector else ()
+        def flat(axes: int, leaf: Value) -> Array:
+            tail = np.shape(leaf)[np.ndim(leaf) - axes :]
             return jnp.broadcast_to(leaf, (*shape, *tail)).reshape(-1, *tail)
 
         return self.model.with_values(
             {
-                name: jax.tree.map(partial(flat, spec.support.vector), getattr(self.model, name))
+                name: jax.tree.map(partial(flat, spec.support.axes), getattr(self.model, name))
                 for name, spec in self.model.specs().items()
             }
         )

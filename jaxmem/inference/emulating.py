@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from jaxmem.core import Model
+from jaxmem.core import Model, StimulusModel
 from jaxmem.core.checks import whole_number
 from jaxmem.inference.placing import place
 from jaxmem.inference.preparation import Workshop
@@ -59,6 +59,8 @@ def emulate[M: Model](
     typical: Any = (
         typical_model(bound, place(roles, bound, design, names, None, {})) if names else bound
     )
+    if isinstance(model, StimulusModel):
+        raise ValueError(f"{type(model).__name__} has a likelihood here, with nothing to learn")
     if not black_box and any(t.is_recall and t.likelihood(bound) == "exact" for t in design.tasks):
         raise ValueError(
             f"{type(model).__name__} has an exact likelihood here, with nothing to learn"

@@ -27,7 +27,7 @@ def unknown_levels(problem: Problem, observed: Observed) -> dict[str, np.ndarray
     for own in (own for own in problem.layout.regressions if own.column is not None):
         terms = sum(not entry.shared for entry in problem.layout.of(own.name))
         is_short = _ranks(problem, own, observed) < terms
-        length = own.support.length(problem.design.lead.responses) if own.support.vector else None
+        length = problem.design.shape_of(problem.model, own.name)
         for level, seen in zip(own.levels, _seen(problem, own, observed).T, strict=True):
             unknown |= dict.fromkeys(value_names(own.name, length, level), is_short & ~seen)
     return unknown

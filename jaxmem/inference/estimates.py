@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from jaxmem.core.checks import whole_number
+from jaxmem.core.gauges import Each, Gauged
 from jaxmem.core.supports import Linked
 from jaxmem.inference.layout import Entry
 from jaxmem.inference.observed import Drawn, Observed
@@ -100,7 +101,8 @@ def _block(problem: Problem, observed: Observed, batch: int) -> Estimates:
     # A subject may lack a level of a parameter, but not every level.
     owners = layout.per_value([entry.name for entry in layout.entries])
     unknown = (vague & informed & np.isfinite(values)) | ~(informed @ (owners[:, None] == owners))
-    finished = np.isfinite(best.loglik) & (best.remaining < _UNFINISHED) & counts.any((1, 2))
+    stopped = (best.remaining < _UNFINISHED) | (best.done & problem.model.has_jumps)
+    finished = np.isfinite(best.loglik) & stopped & counts.any((1, 2))
     outcome = np.select(
         [~finished, unknown.any(1), on_edge.any(1)], [FAILED, UNIDENTIFIED, BOUNDARY], CONVERGED
     )
@@ -117,9 +119,11 @@ def _block(problem: Problem, observed: Observed, batch: int) -> Estimates:
 def _edges(entry: Entry, value: np.ndarray, bounded: np.ndarray) -> np.ndarray:
     """Which of an entry's values lie on a boundary."""
     own = bounded[:, entry.coordinates]
-    if isinstance(entry.support, Linked):
+    if isinstance(entry.support, Linked | Gauged):
         return np.broadcast_to(own.any(1, keepdims=True), value.shape)
-    return entry.support.at_edge(value) if entry.support.vector else own
+    return (
+        own if isinstance(entry.support, Each) or not entry.shape else entry.support.at_edge(value)
+    )
 
 
 def _values(

@@ -19,12 +19,13 @@ from jaxmem.inference.posing import Posed, pose
 from jaxmem.inference.problem import Problem
 from jaxmem.inference.roles import Fixed, Names, Roles, Vary
 from jaxmem.inference.statistics import group_statistics, totals
-from jaxmem.inference.uncertainty import probabilities
+from jaxmem.inference.uncertainty import given_orders, probabilities
 from jaxmem.io.columns import check_table
 from jaxmem.io.tables import cell_table
 from jaxmem.io.tally import Tally, grouped, names
 from jaxmem.runtime import progress_bar, verb
 from jaxmem.simulation.prediction import expected_cells
+from jaxmem.tasks import CategoryLearning
 from jaxmem.tasks.design import Tasks
 
 
@@ -117,7 +118,9 @@ class Fit:
         if self.problem.loss != "likelihood":
             return means_table(self.posed, self.natural, self.kept)
         means: dict[str, np.ndarray] = {}
-        if design.fields:
+        if isinstance(design.lead, CategoryLearning):
+            table = given_orders(self.problem, self.natural, observed)
+        elif design.fields:
             people = self.problem.layout.build(self.problem.model, self.natural, idle=True)
             people = people.with_values({"emulators": self.problem.emulators})
             table, means, _ = expected_cells(design, people.broadcast(len(counts)))

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from jaxmem.core import Levels, Model, Support, Value
-from jaxmem.core.naming import by_level, value_names
+from jaxmem.core.naming import by_level, flattened, value_names
 from jaxmem.core.parameter import Column
 from jaxmem.inference.regression import Matrix, Regression
 
@@ -38,6 +38,8 @@ class Entry:
     """The corners on the link scale between which the likelihood may be read."""
 
     is_term: bool = False
+    shape: tuple[int, ...] = ()
+    """That of a vector or matrix."""
 
     @property
     def coordinates(self) -> slice:
@@ -46,7 +48,7 @@ class Entry:
     @property
     def names(self) -> list[str]:
         name = f"{self.name}_effect" if self.is_term else self.name
-        return value_names(name, self.length if self.support.vector else None, self.level)
+        return value_names(name, self.shape, self.level)
 
     @property
     def link_names(self) -> list[str]:
@@ -165,10 +167,8 @@ class Layout:
                 parts.append(weights[:, regression.terms.names.index(str(entry.level))])
                 continue
             levels = by_level(values[entry.name])
-            value = np.asarray(
-                levels[entry.level] if entry.level in levels else next(iter(levels.values()))
-            )
-            value = value if entry.support.vector else value[..., None]
+            value = levels[entry.level] if entry.level in levels else next(iter(levels.values()))
+            value = flattened(np.asarray(value), entry.support.axes)
             parts.append(np.broadcast_to(value, (groups, entry.length)))
         return np.concatenate(parts, axis=-1)
 
@@ -181,7 +181,7 @@ class Layout:
         """
         levels: dict[str, dict[Hashable, Value]] = {name: {} for name in self.free}
         for entry, value in self.split(natural):
-            levels[entry.name][entry.level] = value if entry.support.vector else value[..., 0]
+            levels[entry.name][entry.level] = value.reshape((*value.shape[:-1], *entry.shape))
         columns: dict[str, Column | None] = {name: x.column for name, x in model.varied().items()}
         columns |= {entry.name: entry.column for entry in self.entries}
         for own in self.regressions:

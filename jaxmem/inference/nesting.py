@@ -161,8 +161,9 @@ def _lies_on_edge(pair: Pair) -> bool | None:
     if not (is_exact and null.design.is_plain):
         # An approximate likelihood cannot tell nested from similar, so the settings must agree.
         unset = dict.fromkeys(full.layout.free) | {"emulators": ()}
-        held = (own.model.with_values(unset) for own in (null, full))
-        if not (set(layout.free) <= set(full.layout.free) and eqx.tree_equal(*held)):
+        held = (own.model.freeing(()).with_values(unset) for own in (null, full))
+        agree = set(layout.free) <= set(full.layout.free) and eqx.tree_equal(*held)
+        if not (agree or full.model.contains(null.model)):
             return None
     if not null.is_table:
         # There is no expected table to fit.

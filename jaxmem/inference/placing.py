@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import replace
+from math import prod
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from jaxmem.inference.roles import Roles
 from jaxmem.tasks.design import Design
 from jaxmem.tasks.networks import Reach
 
-MAX_PARAMETERS = 400
+MAX_PARAMETERS = 1000
 
 
 def place(
@@ -29,13 +30,18 @@ def place(
             roles.vary.get(name),
             model.unit(name, design.lead),
         )
-        length, shared = spec.support.length(design.lead.responses), name in roles.shared
+        shape, shared = design.shape_of(model, name), name in roles.shared
+        length = prod(shape)
         levels = design.levels(model, name, column)
         used = used_levels(name, column, levels, observed)
         idle += [(name, level) for level in levels if level not in used]
         limits = link_limits(spec, unit, length)
         width, start = len(limits[0]), entries[-1].stop if entries else 0
-        first = Entry(name, column, None, spec.support, unit, length, 0, 0, shared, (), limits)
+        if not width:
+            raise ValueError(f"{name} has nothing to estimate in this task; fix it")
+        first = Entry(
+            name, column, None, spec.support, unit, length, 0, 0, shared, (), limits, shape=shape
+        )
         if name in regressions:
             own = _terms(first, regressions[name], used)
         else:
@@ -101,6 +107,7 @@ def _terms(first: Entry, regression: Regression, used: Mapping[Hashable, list[in
     weights = replace(
         first, column=None, support=COEFFICIENTS if first.support.vector else REAL, unit=1.0,
         length=width, limits=((-np.inf,) * width, (np.inf,) * width), is_term=True,
+        shape=(width,) if first.support.vector else (),
     )  # fmt: skip
     entries = []
     for name, differs, values in zip(

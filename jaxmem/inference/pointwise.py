@@ -14,7 +14,7 @@ from jaxmem.inference.posterior import Axes, axis_name, group_axis, labels_of
 from jaxmem.inference.problem import Problem
 from jaxmem.io.tables import rows_table
 from jaxmem.runtime import filled, in_parallel, slices
-from jaxmem.tasks import FreeRecall
+from jaxmem.tasks import CategoryLearning, FreeRecall
 
 _BATCH = 100
 _STEPS = "chain", "draw"
@@ -43,6 +43,7 @@ def trial_dataset(posed: Posed, records: np.ndarray, steps: dict[str, np.ndarray
         (own,) = np.nonzero((row >= rows.start) & (row < rows.stop))
         found = task.outcomes(values[..., own, 0].astype(np.int16)) if task.fields else {}
         found |= {task.measure: values[..., own, 1]} if task.measure else {}
+        found |= {"stimulus": values[..., own, 1]} if isinstance(task, CategoryLearning) else {}
         if isinstance(task, FreeRecall) and task.fields > 1:
             cue = "category_cue" if task.study.cues_are_categories else "cue"
             found |= {cue: values[..., own, 1], "category": values[..., own, 2]}

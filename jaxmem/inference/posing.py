@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from jaxmem.core import StimulusModel
 from jaxmem.core.capabilities import RatingModel
 from jaxmem.core.checks import listed
 from jaxmem.core.parameter import packed
@@ -21,7 +23,10 @@ from jaxmem.io.tally import Tally, grouped, tally
 from jaxmem.tasks.design import Tasks
 
 _FEW_CONDITIONS = 32
-_OUTCOMES = "rating", "response", "correct", "count", "latency", "b_recalled", "c_recalled"
+_OUTCOMES = (
+    "rating", "response", "correct", "count", "latency", "b_recalled", "c_recalled", "response_a",
+    "response_b",
+)  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -67,6 +72,8 @@ def pose(
         data, roles.model, task, by=by, conditions=roles.conditions, pool=pool, predictors=kept
     )
     design = counted.design
+    if isinstance(roles.model, StimulusModel):
+        roles = _started(roles, counted, loss)
     if counted.cases is None:
         problem = Problem.of(roles, design, counted.observed, progress, loss=loss)
         observed = Observed.plain(counted.counts, problem.layout.size, counted.records)
@@ -89,6 +96,17 @@ def pose(
     for name, covariates in found.between.items():
         between[:, problem.layout.effects(name)] = covariates[..., None]
     return Posed(problem, counted, found.observed._replace(between=between), found.items)
+
+
+def _started(roles: Roles, tally: Tally, loss: str) -> Roles:
+    """Let the model take its reference and units from the first task that has data."""
+    model: Any = roles.model
+    for _, task, rows in tally.design.blocks():
+        if tally.observed[rows].any():
+            task.bind(model)
+            model, notes = model.started(task, tally.summary(task, rows, loss != "likelihood"))
+            return replace(roles, model=model, notes=(*roles.notes, *notes))
+    return roles
 
 
 def _within(data: pd.DataFrame, by: Sequence[str], named: list[str]) -> list[str]:

@@ -1,6 +1,7 @@
 """Labelling draws of the parameters as an xarray dataset."""
 
 from collections.abc import Hashable, Mapping, Sequence
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -70,7 +71,7 @@ def _plain(out: Labelled, posed: Posed, name: str, point: Point, scale: np.ndarr
     layout = posed.problem.layout
     first, *_ = entries = layout.of(name)
     levels = out.levels(name, first.column, [entry.level for entry in entries])
-    natural, link = _both(first, first.length)
+    natural, link = _both(first, first.shape)
     loc = point.loc[..., layout.effects(name)]
     median = first.unit * first.support.from_link(loc)
     if first.shared:
@@ -92,7 +93,7 @@ def _regressed(
     layout: Layout = posed.problem.layout
     name, entries, between = regression.name, layout.of(regression.name), posed.observed.between
     levels = out.levels(name, regression.column, regression.levels)
-    natural, link = _both(entries[0], regression.support.length(posed.tally.design.lead.responses))
+    natural, link = _both(entries[0], posed.tally.design.shape_of(posed.problem.model, name))
 
     def values(links: np.ndarray) -> np.ndarray:
         found = np.stack(regression.links(_of(entries, links)), axis=-2)
@@ -122,12 +123,17 @@ def _of(entries: list[Entry], links: np.ndarray) -> np.ndarray:
     return np.stack([links[..., entry.coordinates] for entry in entries], axis=-2)
 
 
-def _both(entry: Entry, length: int) -> tuple[Axes, Axes]:
+def _both(entry: Entry, shape: tuple[int, ...]) -> tuple[Axes, Axes]:
     """A vector's axis on the natural scale and on the link scale."""
+    length = prod(shape)
     natural, link = (
         _entries(entry.name, entry.support.vector, n, length)
         for n in (length, entry.stop - entry.start)
     )
+    if len(shape) > 1:
+        axes = f"{entry.name}_index", f"{entry.name}_column"
+        natural = {dim: list(range(1, n + 1)) for dim, n in zip(axes, shape, strict=True)}
+        link = _entries(entry.name, True, entry.stop - entry.start, 0)
     return natural, link
 
 

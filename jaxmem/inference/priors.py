@@ -135,16 +135,16 @@ def resolved(
         raise ValueError(f"{listed(idle)} is fixed, so it takes no prior; name it in free=")
     priors = {}
     for name in free:
-        spec = model.spec(name)
+        spec = design.spec(model, name)
         prior = chosen.get(name, Prior()).over(spec.prior)
         median = np.array(
             design.default(model, name) if prior.median is None else prior.median, float
         )
-        shape = (spec.support.length(design.lead.responses),) if spec.support.vector else ()
+        shape = design.shape_of(model, name)
         if median.shape != shape:
             raise ValueError(f"the prior median of {name} must have shape {shape}")
         with np.errstate(divide="ignore", invalid="ignore"):
-            inside = np.isfinite(spec.support.to_link(np.atleast_1d(median))).all()
+            inside = np.isfinite(spec.support.to_link(median.ravel())).all()
         if not (inside and spec.support.contains(median)):
             raise ValueError(
                 f"the prior median of {name} must be {spec.support.description}, off the edge"
@@ -181,7 +181,7 @@ def _effects(
 
     def link(median: object) -> np.ndarray:
         with np.errstate(divide="ignore", invalid="ignore"):
-            return scaled.support.to_link(np.atleast_1d(np.array(median, float)) / scaled.unit)
+            return scaled.support.to_link(np.array(median, float).ravel() / scaled.unit)
 
     terms = [level_name(entry.level) for entry in entries]
     if regression is None:

@@ -6,6 +6,7 @@ or a covariate that changes on every trial, the trials that differ have a slot e
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from math import prod
 from typing import NamedTuple
 
 import numpy as np
@@ -121,7 +122,11 @@ class Evaluation:
         between[group] = covariates
         spec, lead = self.tally.design.spec(self.model, formula.name), self.tally.design.lead
         unit = self.model.unit(formula.name, lead)
-        limits = link_limits(spec, unit, spec.support.length(lead.responses))
+        limits = link_limits(spec, unit, prod(self.tally.design.shape_of(self.model, formula.name)))
+        if spec.support.axes > 1:
+            raise ValueError(
+                f"{formula.name} is a matrix, which can vary by columns but not by a formula"
+            )
         regression = Regression(
             formula.name, spec.support, unit, terms, formula.correlated, None, (None,),
             as_matrix(values.mean(0)[None]), limits,

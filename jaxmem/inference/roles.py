@@ -62,6 +62,7 @@ class Roles:
         levels |= {name: column for name, column in given.items() if name not in formulas}
         # Sharing or varying a parameter asks for it to be estimated.
         freed += [*common, *given]
+        model = model.freeing(freed)
         return cls(model, frozenset(held), frozenset(freed), frozenset(common), levels, formulas)
 
     @classmethod
@@ -90,7 +91,7 @@ class Roles:
 
     def for_sampling(self) -> Roles:
         model, notes = self.model.for_sampling()
-        return replace(self, model=model, notes=tuple(notes))
+        return replace(self, model=model, notes=(*self.notes, *notes))
 
     def alone(self) -> Roles:
         """For fitting one group, whose effects have no scatter between groups to be judged by."""

@@ -12,6 +12,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.scipy.linalg import cho_solve
 
 from jaxmem.inference.layout import Scale
 from jaxmem.inference.observed import EitherArray
@@ -26,6 +27,8 @@ TOLERANCE = 1e-9
 
 BATCHES_PER_CALL = 8
 _UNSEEN = 1e-8
+# In coordinates: where a matrix product, and then LAPACK, overtake vectors over the groups.
+_FEW, _MANY = 16, 40
 _ROUNDS = (7, 9, 34, 450)
 _FIRST_DAMPING, _LEAST_DAMPING, _MOST_DAMPING = 1e-3, 1e-12, 1e8
 
@@ -61,7 +64,8 @@ def batch_size(problem: Problem, cases: int = 0) -> int:
     work *= problem.slots * max(cases, 1)
     room = 2**16 if on_cpu() else 2**22
     least, most = (4, 64) if on_cpu() else (256, 4096)
-    return int(np.clip(2 ** int(np.log2(room / work + 1)), 1 if cases else least, most))
+    least = 1 if cases or problem.layout.size > _MANY else least
+    return int(np.clip(2 ** int(np.log2(room / work + 1)), least, most))
 
 
 def maximise(problem: Problem, groups: Groups, start: np.ndarray, batch: int) -> Optimum:
@@ -109,7 +113,10 @@ def quadratic(table: Array, slopes: Array, counts: Array) -> tuple[Array, Array,
     terms, weight, ratio, slopes = (
         x.reshape(-1, *x.shape[2:]) for x in (log_likelihood(table, counts), weight, ratio, slopes)
     )
-    information = contract((weight[:, None] * slopes)[:, :, None], slopes[:, None])
+    if slopes.shape[1] > _FEW:
+        information = jnp.einsum("cig,cjg->ijg", weight[:, None] * slopes, slopes)
+    else:
+        information = contract((weight[:, None] * slopes)[:, :, None], slopes[:, None])
     return contract(terms, jnp.ones_like(terms)), contract(ratio[:, None], slopes), information
 
 
@@ -160,7 +167,10 @@ def _derivatives(predicted: Predicted, slopes: Predicted, seen: Seen) -> Iterato
         least = jnp.maximum(predicted.table, jnp.where(seen.chosen, TINY, _UNSEEN))
         pull = jnp.where(predicted.table > TINY, seen.chosen / least, 0)
         yield slopes.table, pull, seen.chosen.any(0, keepdims=True) / least
-    if predicted.location is not None:
+    if predicted.density is not None:
+        # With no formula for the information, the trials' own scores estimate it.
+        yield slopes.density, 1.0 * seen.measured, 1.0 * seen.measured
+    elif predicted.location is not None:
         z, weight = (
             (seen.value - predicted.location) / predicted.scale,
             seen.measured / predicted.scale,
@@ -183,6 +193,17 @@ def _climb(
     return jax.tree.map(
         lambda x: jnp.moveaxis(x, -1, 1).reshape(len(start), *x.shape[1:-1]), result
     )
+
+
+def _newton(information: Array, score: Array) -> tuple[Array, Array]:
+    """The step, and the gain that it foretells."""
+    if len(score) > _MANY:
+        lower = jnp.linalg.cholesky(jnp.moveaxis(information, -1, 0))
+        move = cho_solve((lower, True), score.T[..., None])[..., 0].T
+        return move, (move * score).sum(0) / 2
+    root = inverse_cholesky(information)
+    half = contract(root.swapaxes(0, 1), score[:, None])
+    return contract(root, half[:, None]), contract(half, half) / 2
 
 
 def _climb_batch(problem: Problem, box: tuple[Array, Array], steps: int, batch: tuple) -> Optimum:
@@ -218,14 +239,14 @@ def _climb_batch(problem: Problem, box: tuple[Array, Array], steps: int, batch: 
         blocked = ((working <= low) & (score < 0)) | ((working >= high) & (score > 0))
         moving = groups.free & ~blocked
         damped = information + identity * (damping[None, None] * (information + 1))
-        root = inverse_cholesky(jnp.where(moving[:, None] & moving[None], damped, identity))
-        half = contract(root.swapaxes(0, 1), jnp.where(moving, score, 0)[:, None])
-        expected = contract(half, half) / 2
+        move, expected = _newton(
+            jnp.where(moving[:, None] & moving[None], damped, identity), jnp.where(moving, score, 0)
+        )
         remaining = expected * (1 + damping)
         stop = (remaining < tolerance) | (damping > _MOST_DAMPING) | ~jnp.isfinite(loglik)
         new = damping, remaining, best.steps + 1, stop
         rest = (jnp.where(best.done, old, x) for x, old in zip(new, best[4:], strict=True))
-        trial = jnp.clip(working + contract(root, half[:, None]), low, high)
+        trial = jnp.clip(working + move, low, high)
         return Optimum(working, loglik, score, information, *rest), trial, expected, count + 1
 
     zeros = jnp.zeros_like(damping)

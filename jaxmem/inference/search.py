@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.special import chdtri
 
+from jaxmem.core.gauges import Configuration
 from jaxmem.core.supports import Criteria, Linked, Scale
 from jaxmem.inference.layout import Entry
 from jaxmem.inference.observed import Observed
@@ -66,6 +67,7 @@ def search(problem: Problem, groups: Groups, start: np.ndarray, batch: int) -> O
     suspect = _doubtful(problem, groups, best)
     # A climb over sequences costs a hundred times one over a table.
     is_dear = any(task.case_column for task in problem.design.tasks)
+    spaces = _spaces(problem)
     for restarts in _DEAR_RESTARTS if is_dear else _RESTARTS:
         (suspects,) = np.nonzero(suspect)
         for part in slices(len(suspects), _CLIMBS // restarts):
@@ -78,9 +80,12 @@ def search(problem: Problem, groups: Groups, start: np.ndarray, batch: int) -> O
             better = tried.loglik[winners] > best.loglik[index] + 1e-6
             higher = logliks > best.loglik[index, None]
             suspect[index] = (apart & higher if is_dear else apart).any(1)
+            if spaces:
+                # Some starts of a configuration always end in a lesser peak.
+                suspect[index] = (apart & higher).any(1) | (apart.mean(1) > 0.5)
             for whole, new in zip(best, tried, strict=True):
                 whole[index[better]] = new[winners[better]]
-    return best
+    return _realigned(problem, groups, best, batch) if spaces else best
 
 
 def search_shared(
@@ -165,6 +170,26 @@ def followers(information: np.ndarray, own_inverse: np.ndarray, loadings: np.nda
     return np.asarray(loadings - own_inverse @ information @ loadings)
 
 
+def _spaces(problem: Problem) -> list[Entry]:
+    own = (entry for entry in problem.layout.entries if not entry.shared)
+    return [entry for entry in own if isinstance(entry.support, Configuration)]
+
+
+def _realigned(problem: Problem, groups: Groups, best: Optimum, batch: int) -> Optimum:
+    """A climb can end in a mirror image of the reference. This turns it back, and climbs on."""
+    start = best.working.copy()
+    for entry in _spaces(problem):
+        own = entry.support.from_working(start[:, entry.coordinates])
+        start[:, entry.coordinates] = entry.support.to_working(own)
+    (index,) = np.nonzero(np.abs(start - best.working).max(1) > 1e-6)
+    if len(index):
+        tried = maximise(problem, Groups(*(x[index] for x in groups)), start[index], batch)
+        kept = tried.loglik > best.loglik[index] - 1e-4
+        for whole, new in zip(best, tried, strict=True):
+            whole[index[kept]] = new[kept]
+    return best
+
+
 def _doubtful(problem: Problem, groups: Groups, best: Optimum) -> np.ndarray:
     low, high = problem.box()
     flat = np.einsum("gii->gi", best.information) < 0.01
@@ -175,7 +200,7 @@ def _doubtful(problem: Problem, groups: Groups, best: Optimum) -> np.ndarray:
     misfit = (2 * (saturated(groups.counts) - best.loglik) > limit) & (not any(problem.recorded))
     slow, always = (
         best.steps > _SLOW_STEPS,
-        problem.model.multimodal or problem.loss != "likelihood",
+        problem.model.multimodal or bool(_spaces(problem)) or problem.loss != "likelihood",
     )
     return (stuck | misfit | slow | always) & groups.free.any(1)
 
@@ -186,13 +211,21 @@ def _restarts(problem: Problem, start: np.ndarray, free: np.ndarray) -> np.ndarr
     moved, rng = np.repeat(start[:, None], restarts, axis=1), np.random.default_rng(0)
     reach = np.log(restarts) / 3
     for entry in problem.layout.entries:
-        plausible = problem.model.spec(entry.name).plausible
+        plausible = problem.design.spec(problem.model, entry.name).plausible
         if isinstance(entry.support, Criteria):
             gaps = moved[..., entry.start + 1 : entry.stop]
             gaps *= np.exp(rng.normal(0, reach / 2, gaps.shape[1:]))
         elif entry.is_term or (isinstance(entry.support, Linked) and entry.support.vector):
             own = moved[..., entry.coordinates]
             own += rng.normal(0, reach / 2 / problem.layout.width(entry), own.shape[1:])
+        elif isinstance(entry.support, Configuration):
+            own = moved[..., entry.coordinates]
+            own[:] = entry.support.scattered(own, rng, reach)
+        elif entry.support.vector:
+            own, support = moved[..., entry.coordinates], entry.support
+            links = support.to_link(support.from_working(own.clip(*_inside(entry))))
+            links = links + rng.normal(0, reach, own.shape[1:])
+            own[:] = support.to_working(support.from_link(links))
         elif not plausible and isinstance(entry.support, Scale | Linked):
             moved[..., entry.start] += rng.normal(0, reach, restarts)
         elif plausible and not entry.support.vector:
@@ -202,6 +235,11 @@ def _restarts(problem: Problem, start: np.ndarray, free: np.ndarray) -> np.ndarr
             moved[..., entry.start] = entry.support.to_working(values)
     moved = np.clip(moved.reshape(free.shape), low, high)
     return np.where(free, moved, np.repeat(start, restarts, axis=0))
+
+
+def _inside(entry: Entry) -> tuple[np.ndarray, np.ndarray]:
+    low, high = entry.support.box(entry.length)
+    return low + 1e-6, high - 1e-6
 
 
 def _unused(entry: Entry, counts: np.ndarray) -> np.ndarray:

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
@@ -98,6 +99,24 @@ def in_batches(problem: Problem, function: Callable, *arguments: Any) -> Any:
 def probabilities(problem: Problem, natural: np.ndarray, observed: Observed) -> np.ndarray:
     """``[groups, slots, responses]`` at each group's natural values."""
     return np.asarray(in_batches(problem, _probabilities, natural, *observed[:2]))
+
+
+def given_orders(problem: Problem, natural: np.ndarray, observed: Observed) -> np.ndarray:
+    """The same for a design of learning tasks, in each group's own orders of trials."""
+    return np.asarray(in_batches(problem, _given_orders, natural, observed.records))
+
+
+@jax.jit
+def _given_orders(problem: Problem, natural: Array, records: Array) -> Array:
+    def one(natural: Array, records: Array) -> Array:
+        seen, parts = problem.seen(records), []
+        for predicted, own in zip(problem.predicted(natural, seen), seen, strict=True):
+            scored = own.chosen.any(0)
+            mean = (predicted.table * scored[None]).sum(-1).T / scored.sum(-1).clip(1)[:, None]
+            parts.append(problem.design.padded(mean))
+        return jnp.concatenate(parts)
+
+    return jax.vmap(one)(natural, records)
 
 
 @jax.jit

@@ -1,21 +1,22 @@
 """Finding a table's design, and the row and response of each of its trials."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
 import pandas as pd
 
-from jaxmem.core import EvidenceModel, Model, Simulator, StepModel
+from jaxmem.core import EvidenceModel, Model, Simulator, StepModel, StimulusModel
 from jaxmem.core.checks import listed
 from jaxmem.core.recalling import Recaller
-from jaxmem.io import columns
+from jaxmem.io import columns, stimuli
 from jaxmem.io.recalls import is_free_recall
-from jaxmem.tasks import FreeRecall, Recognition, Retention, Task
+from jaxmem.tasks import CategoryLearning, FreeRecall, Recognition, Retention, Task
 from jaxmem.tasks.design import Design, Tasks
+from jaxmem.tasks.stimuli import StimulusTask
 
 _STANDARD = (
     "subject", "status", "rating", "correct", "count", "list", "trial", "response", "position",
-    "output_position", "serial_position",
+    "output_position", "serial_position", *stimuli.NAMES,
 )  # fmt: skip
 
 
@@ -23,6 +24,8 @@ def design_of(data: pd.DataFrame, model: Model, task: Tasks | None) -> Design:
     """The design that the user gave, or else the one that the data determine."""
     if task is not None:
         return Design.of(task, _key_column(data, task))
+    if isinstance(model, StimulusModel):
+        return Design.of(stimuli.task_of(data, model))
     if isinstance(model, Recaller) and (is_free_recall(data) or not columns.has_judgements(data)):
         return Design.of(_recall_task(data, model))
     _refuse_choices(data)
@@ -30,8 +33,8 @@ def design_of(data: pd.DataFrame, model: Model, task: Tasks | None) -> Design:
 
 
 def for_design(data: pd.DataFrame, design: Design) -> pd.DataFrame:
-    """The table with the columns of any recall task in their own letter case."""
-    own = [task for task in design.tasks if task.is_recall]
+    """The table with the columns of any task but recognition in their own letter case."""
+    own = [task for task in design.tasks if task.is_recall or isinstance(task, StimulusTask)]
     if not own:
         return data
     rows = (name for task in own for name in task.rows()[0])
@@ -40,6 +43,8 @@ def for_design(data: pd.DataFrame, design: Design) -> pd.DataFrame:
 
 def responses_of(data: pd.DataFrame, task: Task) -> np.ndarray:
     """Each trial's response, numbered from 1."""
+    if isinstance(task, StimulusTask):
+        return stimuli.choices(data, task)
     if task.is_sequence:
         return columns.options(data, task.response_column, task.responses)
     if task.response_column == "rating":
@@ -54,12 +59,18 @@ def responses_of(data: pd.DataFrame, task: Task) -> np.ndarray:
 def response_columns(design: Design) -> set[str]:
     names = {name for task in design.tasks for name in task.outcomes(np.zeros(0, int))}
     measures = {task.measure for task in design.tasks if task.measure}
-    return names | measures | ({"response"} if "rating" in names else set())
+    names |= {"stimulus"} if isinstance(design.lead, CategoryLearning) else set()
+    return names | measures | ({"response"} if names & {"rating", "old", "same"} else set())
 
 
 def rows_of(data: pd.DataFrame, design: Design) -> np.ndarray:
     """The design's row for each row of the data."""
-    return places(data, design.columns, [tuple(row.values()) for row in design.rows()])
+
+    def explained(row: dict) -> str:
+        blocks = (task for labels, task, _ in design.blocks() if labels.items() <= row.items())
+        return next((task.unknown({n: row[n] for n in task.rows()[0]}) for task in blocks), "")
+
+    return places(data, design.columns, [tuple(row.values()) for row in design.rows()], explained)
 
 
 def blocks_of(data: pd.DataFrame, design: Design) -> np.ndarray:
@@ -68,7 +79,12 @@ def blocks_of(data: pd.DataFrame, design: Design) -> np.ndarray:
     return places(data, names, [tuple(dict(labels).values()) for labels in design.labels])
 
 
-def places(data: pd.DataFrame, names: list[str], rows: list[tuple]) -> np.ndarray:
+def places(
+    data: pd.DataFrame,
+    names: list[str],
+    rows: list[tuple],
+    explained: Callable[[dict], str] | None = None,
+) -> np.ndarray:
     """Which of ``rows`` has each trial's values in these columns."""
     if not names:
         return np.zeros(len(data), np.intp)
@@ -82,7 +98,8 @@ def places(data: pd.DataFrame, names: list[str], rows: list[tuple]) -> np.ndarra
         values = tuple(labels[codes[first[code]]] for codes, labels in coded)
         if values not in known:
             raise ValueError(
-                f"the data have trials with {listed(names)} = {listed(values)}, "
+                (explained and explained(dict(zip(names, values, strict=True))))
+                or f"the data have trials with {listed(names)} = {listed(values)}, "
                 f"but the task has only {listed(known)}"
             )
         found[code] = known[values]

@@ -13,13 +13,14 @@ from charset_normalizer import from_bytes
 
 from jaxmem.core.checks import listed
 from jaxmem.io import columns as checks
+from jaxmem.io import stimuli
 from jaxmem.io.recalls import is_free_recall
 from jaxmem.tasks.rated import MAX_RATINGS
 
 MAX_BYTES = 2 * 10**9
 _KEYS = (
     "status", "correct", "trial_type", "serial_position", "b_recalled", "latency", "delay",
-    "recall",
+    "recall", *stimuli.KEYS,
 )  # fmt: skip
 _STANDARD = "subject", "status", "rating", "response", "count"
 _OF_LISTS = (
@@ -27,6 +28,7 @@ _OF_LISTS = (
     "serial_position", "list_length", "seconds_per_item",
 )  # fmt: skip
 _MEASURES = "correct", "recall", "b_recalled", "c_recalled", "latency"
+_JUDGED = "similarity", "distance", "same", "old", "responded"
 _TIMES = "delay", "lag", "interval", "seconds_per_item"
 _HEADER_LINES = 50
 
@@ -90,7 +92,7 @@ def _find_header(text: StringIO, keys: list[str]) -> tuple[int, str, str]:
         raise ValueError("the file is empty: it has no rows")
     raise ValueError(
         f"found no header with a column {keys[0]!r}, or {keys[1]!r} for forced choice or cued "
-        f"recall, or {keys[2]!r} for free recall; "
+        f"recall, or {keys[2]!r} for free recall, or {listed(keys[-4:])} for scaled stimuli; "
         f"the file begins {first[:120]!r}"
     )
 
@@ -125,7 +127,7 @@ def _whole(column: pd.Series) -> pd.Series:
 
 def _decimals(table: pd.DataFrame) -> pd.DataFrame:
     """Measures and times are not ids, so ``.5`` and ``0.50`` are numbers."""
-    for name in (name for name in table if name.lower() in _MEASURES + _TIMES):
+    for name in (name for name in table if name.lower() in _MEASURES + _TIMES + _JUDGED):
         if table[name].dtype.kind not in "if" and table[name].str.contains(".", regex=False).any():
             numbers = pd.to_numeric(table[name], errors="coerce")
             table[name] = numbers if numbers.count() == table[name].count() else table[name]
@@ -150,7 +152,9 @@ def _recognition(table: pd.DataFrame) -> pd.DataFrame:
 def _checked(table: pd.DataFrame, named_correct: bool) -> pd.DataFrame:
     checks.check_table(table)
     lists = checks.with_names(table, _OF_LISTS)
-    if "status" in table and checks.has_judgements(table):
+    if stimuli.is_of_stimuli(table) and not named_correct:
+        table = _decimals(checks.with_names(table, stimuli.NAMES))
+    elif "status" in table and checks.has_judgements(table):
         table = _recognition(table)
     elif is_free_recall(lists):
         table = _decimals(lists)

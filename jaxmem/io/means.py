@@ -12,8 +12,9 @@ from jaxmem.io.designs import blocks_of, design_of, for_design, response_columns
 from jaxmem.io.recalls import is_free_recall
 from jaxmem.io.records import check_seconds, checked_lists
 from jaxmem.io.tally import Tally, cases_of, grouped, pooled_columns, with_conditions
-from jaxmem.tasks import FreeRecall, Task
+from jaxmem.tasks import FreeRecall, Identification, Task
 from jaxmem.tasks.design import Design, Tasks
+from jaxmem.tasks.stimuli import StimulusTask
 
 
 def averaged_columns(task: Task) -> list[str]:
@@ -33,6 +34,8 @@ def averages(
     design = with_conditions(design, data, conditions)
     if design.lead.is_sequence:
         raise ValueError("a sequence has no means to fit; leave loss out")
+    if any(isinstance(own, StimulusTask) and _is_nominal(own) for own in design.tasks):
+        raise ValueError("these responses are names, which have no mean to fit; leave loss out")
     (group, groups), block = grouped(data, by), blocks_of(data, design)
     size, most = len(design.rows()), max(len(averaged_columns(own)) for own in design.tasks)
     sums, sources, cells = np.zeros((2, most, len(groups) * size)), [], []
@@ -44,7 +47,7 @@ def averages(
         weights = columns.counts(data.iloc[index[source]])
         for case, column in enumerate(values):
             known = np.isfinite(column) * (1 if weights is None else weights)
-            if case and own.measure and weights is not None:
+            if case and own.measure and not own.times_every_response and weights is not None:
                 # A mean latency is of the right responses alone.
                 known = known * np.nan_to_num(values[0], nan=1)
             sums[:, case] += [
@@ -66,6 +69,10 @@ def averages(
     return Tally(design, groups, counts, tuple(pooled), cases, records.swapaxes(0, 1))
 
 
+def _is_nominal(task: Task) -> bool:
+    return task.responses > 2 or isinstance(task, Identification)
+
+
 def _values(
     data: pd.DataFrame, task: Any, by: Sequence[str]
 ) -> tuple[np.ndarray, np.ndarray, list]:
@@ -85,7 +92,9 @@ def _values(
         off = (values[-1] < options.min()) | (values[-1] > options.max())
         columns.refuse(data, name, off, f"must be from {options.min()} to {options.max()}")
     if task.measure:
-        right = task.can_measure[row] & (values[0] > 0 if values else True)
+        right = task.can_measure[row] & (
+            values[0] > 0 if values and not task.times_every_response else True
+        )
         if task.is_known and "correct" in data:
             right &= columns.numbers(data, "correct") > 0
         values.append(np.where(right, columns.numbers(data, task.measure), np.nan))

@@ -10,8 +10,9 @@ from jaxmem.core.checks import listed
 from jaxmem.io import columns
 from jaxmem.io.designs import blocks_of, responses_of, rows_of
 from jaxmem.io.recalls import Recalls, recalls
+from jaxmem.io.stimuli import numbered
 from jaxmem.io.tables import long_table
-from jaxmem.tasks import FreeRecall, Task
+from jaxmem.tasks import CategoryLearning, FreeRecall, Task
 from jaxmem.tasks.design import Design
 from jaxmem.tasks.free_recall import MAX_LENGTH
 from jaxmem.tasks.records import ranks
@@ -40,6 +41,7 @@ def recorded(
     for number, (_, task, rows) in enumerate(design.blocks()):
         if len(index := np.flatnonzero(block == number)):
             read = _lists if isinstance(task, FreeRecall) else _trials
+            read = _runs if isinstance(task, CategoryLearning) else read
             found = read(data.iloc[index], task, group[index], by)
             parts.append(
                 (task, found._replace(source=index[found.source], row=found.row + rows.start))
@@ -61,6 +63,7 @@ def recorded(
     if not len(source):
         raise ValueError("the data hold no trials that the task can use")
     responses = np.concatenate([own.values[:, 0] for _, own in parts]).astype(np.intp)
+    source, row, responses = (x[responses > 0] for x in (source, row, responses))
     if any(isinstance(task, FreeRecall) for task in design.tasks):
         data = data.drop(columns=_OF_RESPONSES, errors="ignore")
     notes = tuple(f"left out: {n:,} {what}" for what, n in left_out.items() if n)
@@ -97,12 +100,49 @@ def _trials(data: pd.DataFrame, task: Any, group: np.ndarray, by: Sequence[str])
     row, values = rows_of(data, Design.of(task)), [responses_of(data, task)]
     if task.measure:
         measures = columns.numbers(data, task.measure)
-        measures = np.where((values[0] == task.responses) & task.can_measure[row], measures, np.nan)
-        columns.refuse(data, task.measure, measures <= 0, "must be above 0")
+        is_timed = (values[0] == task.responses) | task.times_every_response
+        measures = np.where(is_timed & task.can_measure[row], measures, np.nan)
+        columns.refuse(
+            data, task.measure, (measures <= 0) & (not task.is_signed), "must be above 0"
+        )
         check_seconds(task, measures)
         values.append(measures)
     case = _items(data, group, row) if task.case_column else ranks(group * len(task.rows()) + row)
     return _Trials(source, row, case, np.column_stack(values), left_out)
+
+
+def _runs(data: pd.DataFrame, task: Any, group: np.ndarray, by: Sequence[str]) -> _Trials:
+    """A trial with no response is not scored, but its feedback still teaches."""
+    if "count" in data or "trial" not in data:
+        raise ValueError(
+            "category learning needs a row for each trial, numbered in a column 'trial'. Each "
+            "block's mean of 'correct' can be fitted with loss='squares'"
+        )
+    row, labels = rows_of(data, Design.of(task)), task.stimuli.labels
+    if task.is_fixed and "stimulus" not in data:
+        shown = task.order[row] + 1
+    else:
+        shown = numbered(data, "stimulus", labels)
+        columns.refuse(data, "stimulus", shown == 0, "has no coordinates in the task")
+    answered, responses = columns.column(data, "response").notna().to_numpy(), 0 * row
+    responses[answered] = responses_of(data[answered], task)
+    truth = task.categories[shown - 1]
+    for name, expected in (("category", truth), ("correct", truth == responses)):
+        if name in data:
+            stated = pd.to_numeric(data[name], errors="coerce").to_numpy(float, na_value=np.nan)
+            differs = (stated != expected) & ~np.isnan(stated) & answered & (truth > 0)
+            columns.refuse(data, name, differs, "disagrees with the task's categories")
+    names = [name for name in ("subject", "list") if name in data]
+    run, first = columns.combine([group, *(columns.labels(data, name)[0] for name in names)])
+    twice = pd.Index(run * task.steps + row).duplicated()
+    columns.refuse(data, "trial", twice, "comes twice in one run; number trials across the blocks")
+    late = row >= np.bincount(run)[run]
+    columns.refuse(
+        data, "trial", late, "follows a missing one; keep its row, with an empty response"
+    )
+    case = ranks(group[first[first < len(data)]])[pd.factorize(run, sort=True)[0]]
+    left_out = {"trials with no response": int((~answered).sum())}
+    return _Trials(np.arange(len(data)), row, case, np.column_stack([responses, shown]), left_out)
 
 
 def check_seconds(task: Task, latencies: np.ndarray) -> None:
@@ -180,8 +220,7 @@ def record_table(design: Design, records: np.ndarray) -> pd.DataFrame:
             lists += task.lists
         else:
             (kinds, described), given = task.trials(), task.from_records(own)
-            values = task.outcomes((given[..., 0] if task.measure else given).astype(np.int64))
-            values |= {task.measure: given[..., 1].astype(float)} if task.measure else {}
+            values = task.recorded_columns(given)
             flat = {name: column.ravel() for name, column in described.items()}
             part = long_table(Design.of(task), {"subject": subjects}, kinds.ravel(), flat, values)
         for place, (name, label) in enumerate(labels.items(), 1):

@@ -9,14 +9,17 @@ import pandas as pd
 
 from jaxmem.core import EvidenceModel, Model
 from jaxmem.core.checks import listed
+from jaxmem.core.comparing import Summary
 from jaxmem.io import columns
 from jaxmem.io.designs import design_of, for_design, response_columns, responses_of, rows_of
 from jaxmem.io.recalls import with_lengths
 from jaxmem.io.records import recorded
+from jaxmem.tasks import Task
 from jaxmem.tasks.design import Design, Tasks
 
 MAX_CONDITIONS = 200
 MAX_CELLS = 10**9
+_TRIALS_IN_A_MEAN = 50
 SAMPLES = {"dataset", "exp", "experiment", "expt", "lab", "site", "study"}
 
 
@@ -68,14 +71,27 @@ class Tally:
         return found
 
     def means(self) -> dict[str, np.ndarray]:
-        """Each measure's mean ``[groups, rows, responses]``, in the cells of right responses."""
+        """Each measure's mean ``[groups, rows, responses]``, in the cells that have one."""
         found: dict[str, np.ndarray] = {}
         for _, task, rows in self.design.blocks():
             if task.measure and self.records is not None:
-                values = np.ma.masked_invalid(self.records[:, :, rows, 1])
+                own = self.records[:, :, rows]
                 mean = found.setdefault(task.measure, np.full(self.counts.shape, np.nan))
-                mean[:, rows, task.responses - 1] = values.mean(1).filled(np.nan)
+                for response in range(task.responses):
+                    values = np.where(own[..., 0] == response + 1, own[..., 1], np.nan)
+                    mean[:, rows, response] = np.ma.masked_invalid(values).mean(1).filled(np.nan)
         return found
+
+    def summary(self, task: Task, rows: slice, are_means: bool) -> Summary:
+        """One block's data, for a model to take its bearings from."""
+        counts = self.counts[:, rows, : task.responses]
+        own = np.zeros((len(counts), 1, counts.shape[1], 2))
+        own = own if self.records is None else self.records[:, :, rows]
+        values = np.where(own[..., 0] > 0, own[..., 1], np.nan)
+        if are_means and task.responses == 2:
+            share = (values[:, 0] - task.first_response)[..., None]
+            counts = _TRIALS_IN_A_MEAN * np.nan_to_num(np.dstack([1 - share, share]))
+        return Summary(counts, values)
 
     @property
     def observed(self) -> np.ndarray:

@@ -28,13 +28,30 @@ from jaxmem.models.recall.fluctuation import ContextFluctuation
 from jaxmem.models.recall.metcalfe_murdock import MetcalfeMurdock
 from jaxmem.models.recall.one_element import OneElement
 from jaxmem.models.recall.sam import SAM
+from jaxmem.models.similarity.bounds import DecisionBound
+from jaxmem.models.similarity.choice import MDSChoice, SimilarityChoice
+from jaxmem.models.similarity.contrast import Contrast
+from jaxmem.models.similarity.ennis import Ennis
+from jaxmem.models.similarity.flmp import FLMP
+from jaxmem.models.similarity.gcm import GCM, Prototype
+from jaxmem.models.similarity.generalization import ConsequentialRegion, TraceDiffusion
+from jaxmem.models.similarity.grt import GRT
+from jaxmem.models.similarity.learners import ALCOVE, ConfiguralCue, ShepardKannappan
+from jaxmem.models.similarity.probabilistic import AshbyPerrin, ProbabilisticMDS
+from jaxmem.models.similarity.rational import RationalCategorization
+from jaxmem.models.similarity.scaling import MDS, DistanceDensity, SimilarityBias
+from jaxmem.models.similarity.timed import TakaneSergent, VisualSearch
 
 __all__ = [
-    "ACTE", "ACTR", "ALL", "BCDMEM", "CHARM", "CMR", "DPSD", "EVSD", "RECOGNITION", "REM", "SAM",
-    "TODAM", "UVSD", "ACTStar", "AtkinsonShiffrin", "AttentionLikelihood", "ContextFluctuation",
-    "DetectionModel", "ExponentialLaw", "GuessingUVSD", "MatchedFilter", "MatrixModel",
+    "ACTE", "ACTR", "ALCOVE", "ALL", "BCDMEM", "CHARM", "CMR", "DPSD", "EVSD", "FLMP", "GCM", "GRT",
+    "MDS", "RECOGNITION", "REM", "SAM", "TODAM", "UVSD", "ACTStar", "AshbyPerrin",
+    "AtkinsonShiffrin", "AttentionLikelihood", "ConfiguralCue", "ConsequentialRegion",
+    "ContextFluctuation", "Contrast", "DecisionBound", "DetectionModel", "DistanceDensity", "Ennis",
+    "ExponentialLaw", "GuessingUVSD", "MDSChoice", "MatchedFilter", "MatrixModel",
     "McClellandChappell", "MetcalfeMurdock", "Minerva2", "MixtureSD", "OneElement", "PowerLaw",
-    "RationalMemory", "TwoHighThreshold",
+    "ProbabilisticMDS", "Prototype", "RationalCategorization", "RationalMemory", "ShepardKannappan",
+    "SimilarityBias", "SimilarityChoice", "TakaneSergent", "TraceDiffusion", "TwoHighThreshold",
+    "VisualSearch",
 ]  # fmt: skip
 
 ALL: dict[str, type[Model]] = {
@@ -43,7 +60,10 @@ ALL: dict[str, type[Model]] = {
         EVSD, UVSD, DPSD, GuessingUVSD, MixtureSD, TwoHighThreshold, Minerva2, SAM, TODAM, CHARM,
         MatchedFilter, MatrixModel, REM, McClellandChappell, BCDMEM, AttentionLikelihood,
         ContextFluctuation, AtkinsonShiffrin, MetcalfeMurdock, OneElement, CMR, ACTE, ACTStar, ACTR,
-        RationalMemory, PowerLaw, ExponentialLaw,
+        RationalMemory, PowerLaw, ExponentialLaw, SimilarityChoice, MDSChoice, MDS, GCM, Prototype,
+        FLMP, RationalCategorization, ALCOVE, ConfiguralCue, ConsequentialRegion, TraceDiffusion,
+        ShepardKannappan, VisualSearch, TakaneSergent, SimilarityBias, Contrast, DistanceDensity,
+        ProbabilisticMDS, GRT, DecisionBound, AshbyPerrin, Ennis,
     )
 }  # fmt: skip
 """Every model, by its name on the command line."""

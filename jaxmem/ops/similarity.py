@@ -6,6 +6,8 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
+from jaxmem.ops.distances import Decay, summed
+
 
 class Echo(NamedTuple):
     """What a probe evokes: ``intensity`` is ``[...]`` and ``content`` is ``[..., features]``."""
@@ -47,20 +49,15 @@ def summed_similarity(
 
     ``Σ_i strengths_i exp(−sensitivity d_i^gradient)``, where
     ``d_i = (Σ_m attention_m |x_m − y_im|^metric)^(1/metric)``. Derivatives stay finite where a
-    probe equals an exemplar.
+    probe equals an exemplar. Many probes are taken in blocks, to bound the memory.
     """
     probes, exemplars = _paired(probes, exemplars)
-    stored = jnp.expand_dims(exemplars, range(probes.ndim - 1))
-    terms = _power(jnp.abs(probes[..., None, :] - stored), metric)
-    powered = (terms * jnp.broadcast_to(jnp.asarray(attention), terms.shape)).sum(-1)
-    distance = _power(powered, jnp.divide(gradient, metric))
-    similarity = jnp.exp(-jnp.multiply(sensitivity, distance))
-    return (similarity * jnp.broadcast_to(jnp.asarray(strengths), similarity.shape)).sum(-1)
-
-
-def _power(base: Array, exponent: ArrayLike) -> Array:
-    zero = base == 0
-    return jnp.where(zero, 0, jnp.where(zero, 1, base) ** exponent)
+    flat, each = probes.reshape(-1, probes.shape[-1]), jnp.asarray(strengths, probes.dtype)
+    decay = Decay(sensitivity, attention, metric, gradient)
+    if each.ndim > 1:
+        raise ValueError(f"strengths needs one value for each exemplar, got shape {each.shape}")
+    weights = jnp.broadcast_to(each, len(exemplars))[:, None]
+    return summed(flat, exemplars, weights, decay).reshape(probes.shape[:-1])
 
 
 def _product(left: Array, right: Array) -> Array:

@@ -25,7 +25,14 @@ from jaxmem.recovery.methods import by_fitting, by_sampling
 from jaxmem.recovery.results import Recovery
 from jaxmem.recovery.skeleton import posed_for, subject_table
 from jaxmem.recovery.table import matched, recovery_table
-from jaxmem.recovery.truths import Truths, from_population, from_prior, from_ranges, generator
+from jaxmem.recovery.truths import (
+    Truths,
+    from_population,
+    from_prior,
+    from_ranges,
+    gauged,
+    generator,
+)
 from jaxmem.runtime import checked_seed, progress_bar, verb
 from jaxmem.simulation import Population
 from jaxmem.simulation.subjects import MAX_SUBJECTS, design_for, run
@@ -149,7 +156,13 @@ def recover(
     )
     if not names(by):
         drawn, observed = drawn.pooled(), observed.take(slice(1))
-    true = partial(matched, truths, source.layout, replicates, _rescaled(source, problem))
+    true = partial(
+        matched,
+        gauged(truths, problem.layout),
+        source.layout,
+        replicates,
+        _rescaled(source, problem),
+    )
 
     with progress_bar("Recovering", replicates * len(observed.counts), progress) as advance:
         if method == "fit":

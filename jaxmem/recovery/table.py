@@ -33,7 +33,7 @@ def matched(
     true = np.full((replicates, max(subjects, 1), len(names)), np.nan)
     for index, label in enumerate(names):
         if any(
-            re.match(rf"{name}(_\d+)?(\[|_(median|scale|loc|effect|item)|$)", label)
+            re.match(rf"{name}(_\d+)*(\[|_(median|scale|loc|effect|item)|$)", label)
             for name in unscored
         ):
             continue

@@ -8,8 +8,10 @@ import numpy as np
 import pandas as pd
 
 from jaxmem.core import Model
+from jaxmem.core.gauges import Gauged
 from jaxmem.core.naming import named_values
 from jaxmem.core.parameter import columns_of
+from jaxmem.inference.layout import Entry, Layout
 from jaxmem.inference.observed import Observed
 from jaxmem.inference.priors import Priors
 from jaxmem.inference.problem import Problem, values_of
@@ -33,7 +35,7 @@ class Truths(NamedTuple):
 def from_ranges(problem: Problem, replicates: int, subjects: int, seed: int) -> Truths:
     """Uniform over each plausible range. A parameter with none varies around the model's value."""
     layout, total = problem.layout, replicates * subjects
-    specs = {name: problem.model.spec(name) for name in layout.free}
+    specs = {name: problem.design.spec(problem.model, name) for name in layout.free}
     sds = {name: spec.prior.spread / 2 for name, spec in specs.items() if not spec.plausible}
     drawn = Population(sd=sds).draw(problem.model, problem.design, total, seed)
     natural = layout.gather(values_of(drawn), total)
@@ -94,6 +96,22 @@ def from_prior(
     natural = layout.natural(point.links.reshape(-1, layout.size), "link")
     people = layout.build(problem.model, natural, idle=True).broadcast(len(natural))
     return Truths(people, natural, group_level(layout, priors, point), point.item_effects)
+
+
+def gauged(truths: Truths, fitted: Layout) -> Truths:
+    """The truths as the fitted problem would report them: coordinates aligned, and so on."""
+    changed = {}
+    for entry in (entry for entry in fitted.entries if isinstance(entry.support, Gauged)):
+
+        def moved(value: np.ndarray, own: Entry = entry) -> np.ndarray:
+            if value.shape[1:] != own.shape:
+                return value * np.nan
+            link = own.support.to_link(value.reshape(len(value), -1) / own.unit)
+            return np.reshape(own.unit * own.support.from_link(link), value.shape)
+
+        if entry.name in truths.people.specs():
+            changed[entry.name] = jax.tree.map(moved, getattr(truths.people, entry.name))
+    return truths._replace(people=truths.people.with_values(changed))
 
 
 def generator(seed: int, stream: int) -> np.random.Generator:

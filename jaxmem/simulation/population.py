@@ -62,14 +62,15 @@ class Population:
             usual = [n for n in task.free_by_default(model, {}) if getattr(model, n) is not None]
             sds = {name: model.spec(name).prior.spread / 2 for name in usual}
         drawn = {}
-        for index, (name, spec) in enumerate(model.specs().items()):
+        design = Design.of(task)
+        for index, name in enumerate(model.specs()):
             sd, effect_sd = sds.get(name, 0), self.effect_sd.get(name, 0)
             if not (sd or effect_sd):
                 continue
             if getattr(model, name) is None:
                 raise ValueError(f"{name} needs a value for the population to vary around")
             levels, structure = jax.tree.flatten(getattr(model, name))
-            unit = model.unit(name, task.lead if isinstance(task, Design) else task)
+            spec, unit = design.spec(model, name), model.unit(name, design.lead)
             with np.errstate(divide="ignore", invalid="ignore"):
                 centre = spec.support.to_link(np.reshape(levels, (len(levels), -1)) / unit)
             if not np.isfinite(centre).all():
@@ -80,6 +81,6 @@ class Population:
             shape = (subjects, 1 + len(centre), centre.shape[1])
             z = np.random.default_rng([seed, index]).standard_normal(shape)
             values = unit * spec.support.from_link(centre + sd * z[:, :1] + effect_sd * z[:, 1:])
-            values = values if spec.support.vector else values[..., 0]
+            values = values.reshape(*values.shape[:2], *np.shape(levels[0]))
             drawn[name] = jax.tree.unflatten(structure, list(values.swapaxes(0, 1)))
         return model.with_values(drawn).broadcast(subjects)

@@ -41,9 +41,10 @@ def predict(model: Model, task: Tasks | None = None) -> pd.DataFrame:
         ``simulated``. That is for a task with no transform, and for a criterion that sits on a
         value which noise-free evidence often takes. A right response has any mean ``latency``.
         Free recall has each ``serial_position`` at each ``output_position``, with 0 once it stops.
+        Category learning in a random order has each ``block``'s accuracy.
     """
     design, model = design_for(model, task)
-    shape = model.batch_shape()
+    design, shape = design.expected(), model.batch_shape()
     if not any(np.isnan(leaf).any() for leaf in jax.tree.leaves(model)):
         model.validate()
     table, means, label = expected_cells(design, model.broadcast(shape[0] if shape else 1))
@@ -67,13 +68,14 @@ def expected_cells(design: Design, people: Model) -> tuple[np.ndarray, dict[str,
         found.append(label)
         if task.measure:
             mean = means.setdefault(task.measure, np.full(table.shape, np.nan))
-            mean[:, rows, task.responses - 1] = _measures(task, own)
+            first = 0 if task.times_every_response else task.responses - 1
+            mean[:, rows, first : task.responses] = _measures(task, own)
     return table, means, max(found, key=("exact", "numerical", "learned", "simulated").index)
 
 
 def _table(design: Design, people: Model) -> tuple[np.ndarray, str]:
     label = design.likelihood(people)
-    if label == "learned" or not design.lead.has_table:
+    if label == "learned" or (design.lead.is_recall and not design.lead.has_table):
         return _learned(design, people)
     table = np.array(_probabilities(design, people))
     for index in np.flatnonzero(design.is_stepped(people)):
@@ -104,7 +106,10 @@ def _learned(design: Design, people: Model) -> tuple[np.ndarray, str]:
 
 @jax.jit
 def _measures(task: Any, people: Model) -> Array:
-    return jnp.where(task.can_measure[None], jax.lax.map(task.mean_measure, people), jnp.nan)
+    if task.times_every_response:
+        return jax.lax.map(task.cell_measures, people)
+    means = jax.lax.map(task.mean_measure, people)
+    return jnp.where(task.can_measure[None], means, jnp.nan)[..., None]
 
 
 @jax.jit

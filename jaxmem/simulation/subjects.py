@@ -101,10 +101,7 @@ def simulate(
     if counts:
         table = cell_table(design, ids, {"count": values})
     elif design.is_plain:
-        lead = design.lead
-        plain = lead.first_response == 1
-        outcomes = {lead.response_column: values} if plain else lead.outcomes(values)
-        table = long_table(design, ids, rows, described, outcomes)
+        table = long_table(design, ids, rows, described, design.lead.outcomes(values))
     else:
         table = record_table(design, values)
     used = people.with_values(dict.fromkeys(design.ignores(people)))

@@ -2,12 +2,16 @@
 
 from jaxmem.core import Items
 from jaxmem.tasks.base import Task
+from jaxmem.tasks.categorization import Categorization, Generalization, OldNew
+from jaxmem.tasks.category_learning import CategoryLearning
 from jaxmem.tasks.choice import ForcedChoice
+from jaxmem.tasks.comparisons import Judgement, SameDifferent, Triangle, VisualSearch
 from jaxmem.tasks.continuous import ContinuousRecognition
 from jaxmem.tasks.cued_recall import CuedPairs, CuedRecall
 from jaxmem.tasks.forgetting import Retention, Spacing
 from jaxmem.tasks.free_recall import FreeRecall
 from jaxmem.tasks.heathcote import heathcote_massed, heathcote_spaced
+from jaxmem.tasks.identification import FactorialIdentification, Identification
 from jaxmem.tasks.interference import Fan, Interference
 from jaxmem.tasks.learning import PairedAssociates
 from jaxmem.tasks.pairs import CuedRecognition, PairRecognition, Pairs
@@ -20,16 +24,21 @@ from jaxmem.tasks.standard import (
     list_strength,
     word_frequency,
 )
+from jaxmem.tasks.structures import five_four, randomization, six_types
 
 __all__ = [
-    "ALL", "ContinuousRecognition", "CuedPairs", "CuedRecall", "CuedRecognition", "Fan",
-    "ForcedChoice", "FreeRecall", "Interference", "Items", "PairRecognition", "PairedAssociates",
-    "Pairs", "Recognition", "ResponseSequence", "Retention", "Spacing", "Task", "category_length",
+    "ALL", "Categorization", "CategoryLearning", "ContinuousRecognition", "CuedPairs", "CuedRecall",
+    "CuedRecognition", "FactorialIdentification", "Fan", "ForcedChoice", "FreeRecall",
+    "Generalization", "Identification", "Interference", "Items", "Judgement", "OldNew",
+    "PairRecognition", "PairedAssociates", "Pairs", "Recognition", "ResponseSequence", "Retention",
+    "SameDifferent", "Spacing", "Task", "Triangle", "VisualSearch", "category_length", "five_four",
     "frequency_judgement", "heathcote_massed", "heathcote_spaced", "list_length", "list_strength",
-    "word_frequency",
+    "randomization", "six_types", "word_frequency",
 ]  # fmt: skip
 
 ALL = (
     Recognition, ForcedChoice, PairRecognition, CuedRecognition, ContinuousRecognition, FreeRecall,
-    CuedRecall, Interference, Retention, Spacing, PairedAssociates, Fan,
+    CuedRecall, Interference, Retention, Spacing, PairedAssociates, Fan, Identification,
+    FactorialIdentification, Categorization, CategoryLearning, OldNew, Generalization, Judgement,
+    SameDifferent, Triangle, VisualSearch,
 )  # fmt: skip

@@ -51,6 +51,12 @@ class Task(Pytree):
 
     is_recall: ClassVar[bool] = False
 
+    times_every_response: ClassVar[bool] = False
+    """Whether each response has a `measure`, and not only the last, which is the right one."""
+
+    is_signed: ClassVar[bool] = False
+    """Whether the `measure` can be 0 or less."""
+
     has_table: ClassVar[bool] = True
     """Whether a model can have `probabilities`, short of simulating it."""
 
@@ -108,10 +114,20 @@ class Task(Pytree):
 
     def outcomes(self, responses: np.ndarray) -> dict[str, np.ndarray]:
         """The columns of a table, for responses that are numbered from 1."""
-        return {self.response_column: responses + (self.first_response - 1)}
+        shift = self.first_response - 1
+        return {self.response_column: responses + shift if shift else responses}
+
+    def recorded_columns(self, given: np.ndarray) -> dict[str, np.ndarray]:
+        """The same for what `simulate` gives, with any further fields."""
+        values = self.outcomes((given[..., 0] if self.fields > 1 else given).astype(np.int64))
+        return values | ({self.measure: given[..., 1].astype(float)} if self.measure else {})
 
     def averaged(self) -> Task:
         """The task whose rows have the means that a fit by least squares compares."""
+        return self
+
+    def expected(self) -> Task:
+        """The task whose rows `jaxmem.predict` gives."""
         return self
 
     def trainee(self) -> Task:
@@ -183,6 +199,8 @@ class Task(Pytree):
         return {name: np.array([row[name] for row in rows])[trials] for name in rows[0]}
 
     def networks(self, model: Model) -> list[Network]:
+        if not model.emulators or is_traced(self):
+            return []
         same = self.trainee()
         return [own for own in model.emulators if isinstance(own, Network) and own.task == same]
 
@@ -226,6 +244,7 @@ class Task(Pytree):
         check_is_model(model)
         if not (isinstance(model, Simulator) or self.accepts(model)):
             raise TypeError(f"{type(model).__name__} cannot do the {type(self).__name__} task")
+        model.check(self)
         specs, ignored = model.specs(), self.ignores(model)
         dropped = [n for n in ignored if n not in keep and specs[n].default is None]
         model = model.with_values(dict.fromkeys(dropped)) if dropped else model
@@ -235,15 +254,21 @@ class Task(Pytree):
             defaults = model.defaults(self)
             model = model.with_values({name: defaults[name] for name in missing})
         for name, spec in (item for item in specs.items() if item[0] not in ignored):
-            length = spec.support.length(self.responses)
-            for leaf in jax.tree.leaves(getattr(model, name)):
-                if spec.support.vector and np.shape(leaf)[-1] != length:
-                    raise ValueError(
-                        f"{name} has {np.shape(leaf)[-1]} values, but {self.responses} "
-                        f"{self.response_column}s need {length}"
-                    )
+            for leaf in jax.tree.leaves(getattr(model, name)) if spec.support.vector else ():
+                given, shape = np.shape(leaf)[-spec.support.axes :], model.shape_of(name, self)
+                if given != shape:
+                    has, needs = (" × ".join(map(str, sizes)) for sizes in (given, shape))
+                    raise ValueError(f"{name} has {has} values, but {self.needing()} {needs}")
         # JAX ties a NumPy constant to the precision it was first traced at; a view is new.
         return jax.tree.map(lambda x: x.view() if isinstance(x, np.ndarray) else x, model)
+
+    def needing(self) -> str:
+        """What sets the size of a parameter, for a message."""
+        return f"{self.responses} {self.response_column}s need"
+
+    def unknown(self, row: Mapping[str, Hashable]) -> str:
+        """Why the task has no row with these column values, if it can say."""
+        return ""
 
     def likelihood(self, model: Model) -> str:
         """``exact``, ``numerical`` or ``learned``."""

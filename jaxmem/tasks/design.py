@@ -79,7 +79,7 @@ class Design(Pytree):
     @property
     def is_plain(self) -> bool:
         """Whether every task is a table of counts, and all have the same columns."""
-        return not self.fields and len(set(map(_form, self.tasks))) == 1
+        return not self.fields and (len(self.tasks) == 1 or len(set(map(_form, self.tasks))) == 1)
 
     @property
     def scale(self) -> tuple[str, np.ndarray]:
@@ -90,6 +90,9 @@ class Design(Pytree):
 
     def averaged(self) -> Design:
         return Design(tuple(task.averaged() for task in self.tasks), self.labels)
+
+    def expected(self) -> Design:
+        return Design(tuple(task.expected() for task in self.tasks), self.labels)
 
     def padded(self, table: Array) -> Array:
         """One task's table, as wide as the design's."""
@@ -153,9 +156,12 @@ class Design(Pytree):
     def spec(self, model: Model, name: str) -> Spec:
         return model.spec_for(name, self.user(model, name))
 
+    def shape_of(self, model: Model, name: str) -> tuple[int, ...]:
+        return model.shape_of(name, self.user(model, name))
+
     def default(self, model: Model, name: str) -> Any:
         """A parameter's declared default, or else the task's; None if it has neither."""
-        declared = model.spec(name).default
+        declared = self.spec(model, name).default
         return model.defaults(self.user(model, name)).get(name) if declared is None else declared
 
     def levels(self, model: Model, name: str, column: Column | None) -> dict[Hashable, list[int]]:
@@ -232,4 +238,6 @@ class Design(Pytree):
 
 
 def _form(task: Task) -> tuple:
-    return task.response_column, task.responses, tuple(task.rows()[0])
+    options = task.outcomes(np.arange(1, task.responses + 1))
+    scale = tuple((name, *labels.tolist()) for name, labels in options.items())
+    return task.response_column, scale, tuple(task.rows()[0])

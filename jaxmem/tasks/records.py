@@ -43,12 +43,14 @@ class Said(NamedTuple):
 class Predicted(NamedTuple):
     """The ``table`` of response probabilities, and each value's normal distribution.
 
-    The axes are those of `Seen`, but that of cases has length 1 where they are all alike.
+    The axes are those of `Seen`, but that of cases has length 1 where they are all alike. A value
+    that is not normal has its own log ``density``, beside its mean and SD.
     """
 
     table: Any = None
     location: Any = None
     scale: Any = None
+    density: Any = None
 
 
 class Race(NamedTuple):
@@ -91,7 +93,9 @@ def log_probs(predicted: Predicted, seen: Seen) -> Array:
     if predicted.table is not None:
         chance = (seen.chosen * predicted.table).sum(0)
         total += jnp.log(jnp.where(seen.chosen.any(0), jnp.maximum(chance, TINY), 1))
-    if predicted.location is not None:
+    if predicted.density is not None:
+        total += jnp.where(seen.measured > 0, predicted.density, 0)
+    elif predicted.location is not None:
         z = (seen.value - predicted.location) / predicted.scale
         density = seen.jacobian - z**2 / 2 - jnp.log(predicted.scale * float(np.sqrt(2 * np.pi)))
         total += jnp.where(seen.measured > 0, density, 0)

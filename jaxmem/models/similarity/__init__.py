@@ -1,0 +1,1 @@
+"""Models of similarity, identification and categorization."""

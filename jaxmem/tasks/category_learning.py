@@ -1,0 +1,293 @@
+"""Learning categories trial by trial, from feedback."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from functools import partial, reduce
+from itertools import accumulate
+from operator import add
+from typing import Any, ClassVar
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.typing import ArrayLike
+
+from jaxmem.core import Model
+from jaxmem.core.checks import listed, whole_number
+from jaxmem.ops.bits import threefry
+from jaxmem.ops.draws import kept, single
+from jaxmem.ops.lanes import in_lanes, keys, secret_of
+from jaxmem.tasks.categorization import StudiedTask
+from jaxmem.tasks.cycles import MAX_TRIALS
+from jaxmem.tasks.records import Predicted, Seen, one_hot
+from jaxmem.tasks.stimuli import StimulusTask, floored, fresh, no_and_yes, whole_numbers
+
+MAX_STEPS, MAX_SHOWN = 20_000, 5_000
+_RANKED = 32
+
+
+class CategoryLearning(StudiedTask):
+    """On each trial a stimulus is categorized, and then its category is told.
+
+    Tables have the columns ``trial`` (from 1, through the whole run), ``stimulus`` and
+    ``response``; simulated ones also have ``list``, ``block`` and ``correct``. The likelihood uses
+    each subject's own order. Responses have the shape ``[lists, trials, 2]``: the response, and
+    the stimulus's number.
+
+    Parameters
+    ----------
+    coordinates, categories, stimuli
+        As in `Categorization`; by default the 5-4 structure.
+    blocks, passes
+        Each block of training has this many passes, each through the stimuli in a random order.
+    transfer
+        Final passes through every stimulus, with no feedback.
+    frequencies
+        How many times each stimulus comes in a pass.
+    order
+        The stimuli in one order for everyone, in place of ``blocks``. One whose category is 0 has
+        no feedback.
+    lists
+        Independent runs for each subject, each from a fresh start.
+    orders
+        How many random orders a learning curve is averaged over.
+    """
+
+    method: ClassVar[str] = "learn"
+    case_column: ClassVar[str] = "list"
+    has_table: ClassVar[bool] = False
+
+    order: Any
+    """The index of each stimulus of one pass, or of the whole fixed order."""
+
+    is_fixed: bool = eqx.field(static=True)
+    training: int = eqx.field(static=True)
+    block: int = eqx.field(static=True)
+    lists: int = eqx.field(static=True)
+    orders: int = eqx.field(static=True)
+
+    def __init__(
+        self, coordinates: Any = None, categories: Any = None, blocks: int = 16, *, passes: int = 1,
+        transfer: int = 0, frequencies: Any = None, order: Sequence | None = None, lists: int = 1,
+        stimuli: Sequence | None = None, orders: int = 128,
+    ) -> None:  # fmt: skip
+        self._study(coordinates, categories, frequencies, stimuli, None)
+        count = whole_number("the number of stimuli", len(self.stimuli), 2, MAX_SHOWN)
+        times = whole_numbers("frequencies", self.frequencies, len(self.stored))
+        self.block = whole_number("passes", passes, 1, MAX_STEPS) * int(times.sum())
+        self.is_fixed, self.orders = order is not None, whole_number("orders", orders, 1, 10_000)
+        if order is None:
+            self.training = self.block * whole_number("blocks", blocks, 1, MAX_STEPS)
+        else:
+            self.training = len(order)
+        steps = self.training + count * whole_number("transfer", transfer, 0, MAX_STEPS)
+        whole_number("the number of trials", steps, 1, MAX_STEPS)
+        self.lists = whole_number("lists", lists, 1, MAX_TRIALS // steps)
+        self.sizes = (self.lists,) * steps
+        if order is None:
+            self.order = np.repeat(self.stored, times)
+        else:
+            index = {label: number for number, label in enumerate(self.stimuli.labels)}
+            if missing := [label for label in order if label not in index]:
+                raise ValueError(super().unknown({"stimulus": missing[0]}))
+            tests = np.tile(np.arange(count), transfer)
+            self.order = np.r_[[index[label] for label in order], tests].astype(np.int32)
+
+    @property
+    def fields(self) -> int:
+        return 2
+
+    @property
+    def steps(self) -> int:
+        return len(self.sizes)
+
+    @property
+    def blocks(self) -> np.ndarray:
+        """Each trial's, numbered from 1. The transfer trials are one more."""
+        steps = np.arange(self.steps)
+        return (
+            np.where(steps < self.training, steps, self.training + self.block - 1) // self.block + 1
+        )
+
+    def rows(self) -> list[dict[str, Hashable]]:
+        return [{"trial": step + 1} for step in range(self.steps)]
+
+    def trials(self) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+        lists, rows = np.indices((self.lists, self.steps))
+        return rows, {"list": lists + 1, "block": self.blocks[rows]}
+
+    def unknown(self, row: Mapping[str, Hashable]) -> str:
+        if "trial" not in row:
+            return super().unknown(row)
+        return (
+            f"the data have a trial {listed([row['trial']])}, but the task's are 1 to {self.steps}"
+        )
+
+    def levels(self, model: Model, name: str, column: Any) -> dict[Hashable, list[int]]:
+        if column is not None:
+            raise ValueError(f"{name} holds through a whole run, so it cannot vary by {column!r}")
+        return super().levels(model, name, column)
+
+    def recorded_columns(self, given: np.ndarray) -> dict[str, np.ndarray]:
+        responses, shown = given[..., 0].astype(np.int64), given[..., 1].astype(np.int64)
+        labels, truth = self.stimuli.labels, np.r_[0, self.categories].astype(np.int16)[shown]
+        correct = (truth == responses).astype(np.int64)
+        return {
+            "stimulus": shown if isinstance(labels, range) else np.array(labels)[shown - 1],
+            "response": responses,
+            "correct": correct if truth.all() else np.where(truth > 0, correct, np.nan),
+        }
+
+    def records(self, responses: ArrayLike) -> Array:
+        return jnp.asarray(responses)
+
+    def from_records(self, records: np.ndarray) -> np.ndarray:
+        return records[..., : self.lists, :, :2]
+
+    def averaged(self) -> LearningCurve:
+        return LearningCurve(self)
+
+    def expected(self) -> StimulusTask:
+        return self if self.is_fixed else self.averaged()
+
+    def feedback(self, shown: Array) -> Array:
+        """The category that is told on each trial, or 0."""
+        told = np.arange(self.steps)[:, None] < self.training
+        return kept(jnp.where(told, self.take(self.categories, shown), 0))
+
+    def choices(self, model: Any, shown: Array) -> Array:
+        """``[trials, responses, lanes]`` for the stimuli ``shown[trials, lanes]``, from 0.
+
+        Each of the model's values has a last axis, of the lanes or of one.
+        """
+        logits = jnp.unstack(model.learn(self, shown, self.feedback(shown)), axis=1)
+        if len(logits) == 2:
+            odds = logits[0] - logits[1]
+            shares = [jax.nn.sigmoid(odds), jax.nn.sigmoid(-odds)]
+        else:
+            shares = list(jax.nn.softmax(jnp.stack(logits), 0))
+        rate = model.lapse[None] if hasattr(model, "lapse") else 0
+        return jnp.stack([(1 - rate) * own + rate / len(shares) for own in shares], 1)
+
+    def ask(self, model: Any) -> Array:
+        return self.table(model)
+
+    def table(self, bound: Any) -> Array:
+        if not self.is_fixed:
+            raise TypeError(
+                "a trial's probabilities depend on the order. Give the task an order=, or use "
+                "task.averaged() for the learning curve"
+            )
+        return floored(
+            self.choices(one_lane(bound), jnp.asarray(fresh(self.order))[:, None])[..., 0]
+        )
+
+    def draw(self, bound: Any, key: Array) -> Array:
+        values = jax.tree.map(single, bound)
+
+        def run(key: Array) -> Array:
+            packed = in_lanes(self._run, (values, secret_of(key)))
+            return jnp.stack([packed % 256, packed // 256], -1)
+
+        return jax.vmap(run)(keys(key, self.lists))
+
+    def _run(self, inputs: tuple[Any, Array]) -> Array:
+        model, secret = inputs
+        words = partial(
+            threefry, secret[:, None], jnp.arange(self.steps, dtype=jnp.uint32)[:, None]
+        )
+        for_order, for_choice = (kept(own) for own in words(jnp.uint32(0)))
+        order, count = jnp.asarray(fresh(self.order)), len(self.stimuli)
+        if self.is_fixed:
+            shown = jnp.broadcast_to(order[:, None], for_order.shape)
+        else:
+            shown = order[_shuffled(for_order[: self.training], len(order))]
+            if self.steps > self.training:
+                shown = jnp.concatenate([shown, _shuffled(for_order[self.training :], count)])
+        shown = kept(shown)
+        draws = (single((for_choice >> 9).astype(jnp.int32)) + 0.5) * 2.0**-23
+        below = accumulate(jnp.unstack(self.choices(model, shown), axis=1)[:-1])
+        return reduce(add, ((draws > own).astype(jnp.int32) for own in below), 256 * shown + 257)
+
+    def seen(self, records: Array) -> Seen:
+        shown = jnp.maximum(records[..., 1].T.astype(jnp.int32) - 1, 0)
+        return Seen(one_hot(records[..., 0], self.responses), more=shown)
+
+    def predicted(self, model: Model, seen: Seen) -> Predicted:
+        return Predicted(self.choices(one_lane(self._single(model)), seen.more).swapaxes(0, 1))
+
+    def faults(self, records: Array) -> dict[str, Array]:
+        known = one_hot(records[..., 1], len(self.stimuli)).any(0).all()
+        return super().faults(records) | {"a stimulus has no coordinates": ~known}
+
+
+def one_lane[M: Model](model: M) -> M:
+    return jax.tree.map(lambda x: jnp.asarray(x)[..., None], model)
+
+
+def _shuffled(words: Array, size: int) -> Array:
+    """A random order of ``size`` things in each pass, from ``words[trials, lanes]``."""
+    by_pass = words.reshape(-1, size, words.shape[-1])
+    if size > _RANKED:
+        return jnp.argsort(by_pass, 1).astype(jnp.int32).reshape(words.shape)
+    # Sorting does not vectorise, and the ranks of distinct numbers are as random an order.
+    marks = (by_pass >> 6 << 5).astype(jnp.int32) + np.arange(size, dtype=np.int32)[None, :, None]
+    marks = kept(marks)
+    ranks = reduce(add, ((marks[:, n, None] < marks).astype(jnp.int32) for n in range(size)))
+    return kept(ranks.reshape(words.shape))
+
+
+class LearningCurve(StimulusTask):
+    """A learning task's accuracy in each ``block`` of training, over fixed random orders."""
+
+    method: ClassVar[str] = "learn"
+    response_column: ClassVar[str] = "correct"
+    first_response: ClassVar[int] = 0
+
+    task: CategoryLearning
+    shown: Any
+
+    def __init__(self, task: CategoryLearning) -> None:
+        self.task, self.stimuli, shown = task, task.stimuli, task.order[:, None]
+        if not task.is_fixed:
+            passes = np.broadcast_to(shown, (task.training // len(shown), len(shown), task.orders))
+            shown = np.random.default_rng(0).permuted(passes, axis=1).reshape(task.training, -1)
+            shown = np.pad(shown, ((0, task.steps - task.training), (0, 0)))
+        self.shown = shown
+        self.sizes = tuple(np.bincount(task.blocks[: task.training])[1:].tolist())
+
+    def __getattr__(self, name: str) -> Any:
+        # A model asks a learning task about its stimuli.
+        if name in ("exemplars", "lists", "steps"):
+            return getattr(self.task, name)
+        raise AttributeError(name)
+
+    def rows(self) -> list[dict[str, Hashable]]:
+        return [{"block": block + 1} for block in range(len(self.sizes))]
+
+    def likelihood(self, model: Any) -> str:
+        return "exact" if self.task.is_fixed else "numerical"
+
+    def levels(self, model: Model, name: str, column: Any) -> dict[Hashable, list[int]]:
+        self.task.levels(model, name, column)
+        return super().levels(model, name, column)
+
+    def ask(self, model: Any) -> Array:
+        return self.table(model)
+
+    def table(self, bound: Any) -> Array:
+        task, shown = self.task, jnp.asarray(fresh(self.shown))
+        truth = task.take(task.categories, shown[: task.training])
+        is_right = truth[:, None] == np.arange(1, task.responses + 1)[None, :, None]
+        right = jnp.where(is_right, task.choices(one_lane(bound), shown)[: task.training], 0)
+        total = partial(
+            jax.ops.segment_sum, segment_ids=self.trials()[0][0], num_segments=len(self.sizes)
+        )
+        return floored(no_and_yes(total(right.sum((1, 2))) / total((truth > 0).sum(1)).clip(1)))
+
+    def draw(self, bound: Any, key: Array) -> Array:
+        responses, shown = self.task.draw(bound, key)[0, : self.task.training].T
+        return 1 + (responses == self.task.take(self.task.categories, shown - 1))[None].astype(
+            jnp.int32
+        )
