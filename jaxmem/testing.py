@@ -12,7 +12,7 @@ from jax.flatten_util import ravel_pytree
 
 from jaxmem.core import CRITERIA, SIMPLEX, Model, Value
 from jaxmem.core.parameter import show
-from jaxmem.core.supports import Scale
+from jaxmem.core.supports import Rate, Scale
 from jaxmem.inference.emulating import emulate
 from jaxmem.runtime import seeded_key, verb
 from jaxmem.simulation.prediction import simulated_rates
@@ -151,7 +151,7 @@ def _plausible(model: Model, names: list[str], share: float) -> Model:
 def _edges(model: Model) -> Iterator[Model]:
     for name, spec in model.specs().items():
         for value in jax.tree.leaves(getattr(model, name))[:1]:
-            is_log = isinstance(getattr(spec.support, "base", spec.support), Scale)
+            is_log = isinstance(getattr(spec.support, "base", spec.support), Scale | Rate)
             ends = () if is_log else spec.support.box(2)
             edges: list[Value] = [end[0] for end in ends if np.isfinite(end[0])]
             if spec.support is SIMPLEX:

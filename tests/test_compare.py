@@ -101,6 +101,7 @@ def test_a_profile_matches_fits_at_fixed_values(fits, people):
 def test_profile_intervals_cover_near_a_boundary_and_under_dependence(task):
     for model, name in ((DPSD(recollection=0.08), "recollection"), (SAM(), "self_strength")):
         fit = jm.fit(model, jm.simulate(model, task, subjects=400, counts=True), task)
+        model = task.bind(model)
         ends = jm.analysis.profile(fit, name).intervals
         assert (
             0.85

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -117,7 +117,8 @@ class Histories(NamedTuple):
     def gaps(self) -> np.ndarray:
         """The time between each presentation and the one before."""
         steps = -np.diff(self.ages, axis=-1, prepend=self.ages[..., :1])
-        return np.maximum(steps - self.seconds[..., None], 0)
+        rest: Any = steps - self.seconds[..., None]
+        return rest.clip(0)
 
     @property
     def fans(self) -> np.ndarray:

@@ -23,8 +23,8 @@ class Model(Pytree):
     multimodal: ClassVar[bool] = False
     """Whether a fit that looks sound may be a local maximum, so that every fit needs restarts."""
 
-    has_jumps: ClassVar[bool] = False
-    """Whether the likelihood jumps, so that a maximum may lie where its slope is not 0."""
+    is_rough: ClassVar[bool] = False
+    """Whether the likelihood has kinks or jumps, so that a maximum may lie where its slope is not 0."""
 
     lightness: ClassVar[int] = 1
     """How many times the usual batch of simulated trials fits in a CPU's cache."""

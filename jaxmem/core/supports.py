@@ -92,7 +92,7 @@ class Positive(NonNegative):
         return ~(error < np.minimum(10, 5 * value))
 
     def interval(self, value: np.ndarray, margin: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        factor = np.exp(np.minimum(margin / value, 600))
+        factor: np.ndarray = np.exp((margin / value).clip(max=600))
         return value / factor, value * factor
 
 
@@ -130,6 +130,32 @@ class Unit(Support):
 
     def from_link(self, link: Any) -> Any:
         return self.from_working(_expit(link))
+
+
+class Rate(Unit):
+    """A share that is searched by its log, since it trades with a scale."""
+
+    def box(self, length: int) -> tuple[np.ndarray, np.ndarray]:
+        return np.full(length, -7.0), np.zeros(length)
+
+    def to_working(self, value: Any) -> Any:
+        return _xp(value).log(value)
+
+    def from_working(self, working: Any) -> Any:
+        return _xp(working).exp(working)
+
+    def to_link(self, value: Any) -> Any:
+        return UNIT.to_link(value)
+
+    def from_link(self, link: Any) -> Any:
+        return UNIT.from_link(link)
+
+    def is_vague(self, value: np.ndarray, error: np.ndarray) -> np.ndarray:
+        return SCALE.is_vague(value, error)
+
+    def interval(self, value: np.ndarray, margin: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        low, high = SCALE.interval(value, margin)
+        return low, np.minimum(high, 1)
 
 
 class Interval(Support):
@@ -279,5 +305,6 @@ POSITIVE = Positive()
 SCALE = Scale()
 MAGNITUDE = Magnitude()
 UNIT = Unit()
+RATE = Rate()
 SIMPLEX = Simplex()
 CRITERIA = Criteria()

@@ -10,8 +10,9 @@ from jaxmem.core.gauges import Each, Gauged
 from jaxmem.core.supports import Linked
 from jaxmem.inference.layout import Entry
 from jaxmem.inference.observed import Drawn, Observed
+from jaxmem.inference.polishing import UNFINISHED, polish
 from jaxmem.inference.problem import Problem
-from jaxmem.inference.scoring import BATCHES_PER_CALL, Groups, Optimum
+from jaxmem.inference.scoring import BATCHES_PER_CALL, Groups, Optimum, maximise
 from jaxmem.inference.scoring import batch_size as default_batch_size
 from jaxmem.inference.search import joint_loadings, open_ends, prepare, search, search_shared
 from jaxmem.inference.uncertainty import covariance, standard_errors
@@ -22,7 +23,6 @@ CONVERGED, BOUNDARY, UNIDENTIFIED, FAILED = range(4)
 
 _GPU_CELLS = 2**17
 _BATCHES_PER_JOB = 64
-_UNFINISHED = 1e-3
 
 
 class Estimates(NamedTuple):
@@ -44,8 +44,12 @@ def estimate(
     observed: Observed,
     batch_size: int | None = None,
     advance: Callable[[int], None] = unreported,
+    near: np.ndarray | None = None,
 ) -> Estimates:
-    """Fit every group, in blocks that bound the memory unless groups share parameters."""
+    """Fit every group, in blocks that bound the memory unless groups share parameters.
+
+    ``near`` has natural values that are known to be on the highest peak.
+    """
     counts = observed.counts
     cases = observed.records.shape[1]
     with cpu_if(counts.size * max(cases, 1) < _GPU_CELLS and not problem.is_costly):
@@ -60,7 +64,13 @@ def estimate(
         )
         blocks = slices(len(counts), len(counts) if problem.layout.shared.any() else size)
         parts = []
-        for part in in_parallel(lambda block: _block(problem, observed.take(block), batch), blocks):
+
+        def fitted(block: slice) -> Estimates:
+            return _block(
+                problem, observed.take(block), batch, near if near is None else near[block]
+            )
+
+        for part in in_parallel(fitted, blocks):
             parts.append(part)
             advance(len(part.loglik))
     return Estimates(*map(np.concatenate, zip(*parts, strict=True)))
@@ -82,12 +92,17 @@ def estimate_each(
     return Estimates(*(x.reshape(*counts.shape[:2], *x.shape[1:]) for x in found))
 
 
-def _block(problem: Problem, observed: Observed, batch: int) -> Estimates:
+def _block(problem: Problem, observed: Observed, batch: int, near: np.ndarray | None) -> Estimates:
     layout, counts = problem.layout, observed.counts
     loadings = joint_loadings(problem, observed.between)
     groups, start = prepare(problem, observed)
     if layout.shared.any():
         best = search_shared(problem, groups, start, batch, loadings)
+    elif near is not None and np.isfinite(near).all():
+        best = maximise(
+            problem, groups, layout.coordinates(near, "working").clip(*problem.box()), batch
+        )
+        polish(problem, groups, best, batch)
     else:
         best = search(problem, groups, start, batch)
     values, errors, vague, sway = _values(problem, groups, best, loadings)
@@ -101,7 +116,7 @@ def _block(problem: Problem, observed: Observed, batch: int) -> Estimates:
     # A subject may lack a level of a parameter, but not every level.
     owners = layout.per_value([entry.name for entry in layout.entries])
     unknown = (vague & informed & np.isfinite(values)) | ~(informed @ (owners[:, None] == owners))
-    stopped = (best.remaining < _UNFINISHED) | (best.done & problem.model.has_jumps)
+    stopped = (best.remaining < UNFINISHED) | (best.done & problem.model.is_rough)
     finished = np.isfinite(best.loglik) & stopped & counts.any((1, 2))
     outcome = np.select(
         [~finished, unknown.any(1), on_edge.any(1)], [FAILED, UNIDENTIFIED, BOUNDARY], CONVERGED

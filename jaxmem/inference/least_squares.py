@@ -45,7 +45,7 @@ def least_squares(
         squares, freedom = (np.full(len(own), x) for x in pooled)
     residual = np.sqrt(squares / np.maximum(freedom, 1))
     records[..., 2] *= residual.clip(_LEAST_RESIDUAL)[:, None, None]
-    found = estimate(problem, observed._replace(records=records), batch_size, advance)
+    found = estimate(problem, observed._replace(records=records), batch_size, advance, first.values)
     # With no residuals to spare, nothing says how large the errors are.
     outcome = np.where((freedom < 0) & (found.outcome != FAILED), UNIDENTIFIED, found.outcome)
     errors = (

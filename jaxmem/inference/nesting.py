@@ -1,7 +1,7 @@
 """Likelihood-ratio tests of one fit against another that contains it."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import equinox as eqx
 import numpy as np
@@ -96,7 +96,7 @@ def likelihood_ratio(
     )
     is_separate = not (null.problem.layout.shared.any() or full.problem.layout.shared.any())
 
-    def gains(low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    def gains(low: Any, high: Any) -> np.ndarray:
         """``[..., groups + 1]``, or the total alone. A group that fails in a replicate adds 0."""
         if order is None:
             return (high[..., kept[1]].sum(-1) - low[..., kept[0]].sum(-1))[..., None]

@@ -14,11 +14,13 @@ import numpy as np
 from jax import Array
 from jax.scipy.linalg import cho_solve
 
+from jaxmem.core import StimulusModel
 from jaxmem.inference.layout import Scale
 from jaxmem.inference.observed import EitherArray
 from jaxmem.inference.problem import Problem
 from jaxmem.ops.linalg import contract, inverse_cholesky
 from jaxmem.runtime import filled, on_cpu, slices
+from jaxmem.tasks import CategoryLearning
 from jaxmem.tasks.base import log_likelihood
 from jaxmem.tasks.records import TINY, Predicted, Seen, log_probs, tabled
 
@@ -29,7 +31,7 @@ BATCHES_PER_CALL = 8
 _UNSEEN = 1e-8
 # In coordinates: where a matrix product, and then LAPACK, overtake vectors over the groups.
 _FEW, _MANY = 16, 40
-_ROUNDS = (7, 9, 34, 450)
+_ROUNDS = (7, 9, 34, 75, 375)
 _FIRST_DAMPING, _LEAST_DAMPING, _MOST_DAMPING = 1e-3, 1e-12, 1e8
 
 
@@ -60,6 +62,8 @@ def batch_size(problem: Problem, cases: int = 0) -> int:
     """Groups per batch: what fits a CPU's cache, or keeps a GPU busy."""
     if problem.is_costly:
         return 1
+    if cases and isinstance(problem.design.lead, CategoryLearning):
+        return max(1, (64 if on_cpu() else 4096) // cases)
     work = len(problem.design.rows()) * problem.design.responses * problem.layout.size
     work *= problem.slots * max(cases, 1)
     room = 2**16 if on_cpu() else 2**22
@@ -68,7 +72,13 @@ def batch_size(problem: Problem, cases: int = 0) -> int:
     return int(np.clip(2 ** int(np.log2(room / work + 1)), least, most))
 
 
-def maximise(problem: Problem, groups: Groups, start: np.ndarray, batch: int) -> Optimum:
+def maximise(
+    problem: Problem,
+    groups: Groups,
+    start: np.ndarray,
+    batch: int,
+    rounds: tuple[int, ...] | None = None,
+) -> Optimum:
     """Climb from ``start[groups, coordinates]``. Slow groups are regathered between rounds."""
     total, size = start.shape
     zeros, box = np.zeros(total), problem.box()
@@ -77,7 +87,13 @@ def maximise(problem: Problem, groups: Groups, start: np.ndarray, batch: int) ->
         zeros + _FIRST_DAMPING, zeros.copy(), zeros.copy(), np.zeros(total, bool),
     )  # fmt: skip
     call = batch * BATCHES_PER_CALL
-    for steps in _ROUNDS:
+    # What is still climbing then is better left to `polish`.
+    usual = (
+        _ROUNDS[:-1]
+        if isinstance(problem.model, StimulusModel) and not problem.model.is_rough
+        else _ROUNDS
+    )
+    for steps in rounds or usual:
         pending = np.flatnonzero(~best.done)
         for part in slices(len(pending), call):
             index = pending[part]
@@ -212,6 +228,8 @@ def _climb_batch(problem: Problem, box: tuple[Array, Array], steps: int, batch: 
     identity = jnp.eye(len(start))[..., None]
     # Sequences are costly and seldom fit well, so that scoring closes in on them only linearly.
     tolerance = TOLERANCE * (1000 if problem.design.fields and problem.loss == "likelihood" else 1)
+    # At a kink the slope never vanishes, and only ever shorter steps are left.
+    tolerance, most = (1e-4, 30) if problem.model.is_rough else (tolerance, _MOST_DAMPING)
     see = partial(jax.vmap(problem.seen, -1), groups.records)
     # A call's spare batches must not pay for a network's traits.
     blank = partial(jax.tree.map, jnp.zeros_like, jax.eval_shape(see))
@@ -243,7 +261,7 @@ def _climb_batch(problem: Problem, box: tuple[Array, Array], steps: int, batch: 
             jnp.where(moving[:, None] & moving[None], damped, identity), jnp.where(moving, score, 0)
         )
         remaining = expected * (1 + damping)
-        stop = (remaining < tolerance) | (damping > _MOST_DAMPING) | ~jnp.isfinite(loglik)
+        stop = (remaining < tolerance) | (damping > most) | ~jnp.isfinite(loglik)
         new = damping, remaining, best.steps + 1, stop
         rest = (jnp.where(best.done, old, x) for x, old in zip(new, best[4:], strict=True))
         trial = jnp.clip(working + move, low, high)

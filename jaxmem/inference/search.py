@@ -1,12 +1,16 @@
 """The search for each group's maximum: starts, restarts, and parameters shared between groups."""
 
+from typing import Any
+
 import numpy as np
 from scipy.special import chdtri
 
+from jaxmem.core import StimulusModel
 from jaxmem.core.gauges import Configuration
 from jaxmem.core.supports import Criteria, Linked, Scale
 from jaxmem.inference.layout import Entry
 from jaxmem.inference.observed import Observed
+from jaxmem.inference.polishing import polish
 from jaxmem.inference.problem import Problem
 from jaxmem.inference.scoring import Groups, Optimum, maximise
 from jaxmem.inference.statistics import saturated
@@ -65,8 +69,10 @@ def search(problem: Problem, groups: Groups, start: np.ndarray, batch: int) -> O
     """Climb from the start, from a few more if in doubt, and from many if those disagree."""
     best = maximise(problem, groups, start, batch)
     suspect = _doubtful(problem, groups, best)
+    polish(problem, groups, best, batch)
     # A climb over sequences costs a hundred times one over a table.
     is_dear = any(task.case_column for task in problem.design.tasks)
+    is_dear |= problem.is_costly and isinstance(problem.model, StimulusModel)
     spaces = _spaces(problem)
     for restarts in _DEAR_RESTARTS if is_dear else _RESTARTS:
         (suspects,) = np.nonzero(suspect)
@@ -85,7 +91,10 @@ def search(problem: Problem, groups: Groups, start: np.ndarray, batch: int) -> O
                 suspect[index] = (apart & higher).any(1) | (apart.mean(1) > 0.5)
             for whole, new in zip(best, tried, strict=True):
                 whole[index[better]] = new[winners[better]]
-    return _realigned(problem, groups, best, batch) if spaces else best
+    if spaces:
+        _realign(problem, groups, best, batch)
+    polish(problem, groups, best, batch)
+    return best
 
 
 def search_shared(
@@ -132,6 +141,9 @@ def search_shared(
             best, value, penalty, damping = trial, moved, cost, damping / 10
         else:
             damping = max(10 * damping, 1e-3)
+    if damping > 1e6 and isinstance(problem.model, StimulusModel):
+        # No step gains, however short, so this is a kink: two points meet, say.
+        remaining = 0
     return best._replace(remaining=np.maximum(best.remaining, remaining))
 
 
@@ -147,7 +159,8 @@ def joint_loadings(problem: Problem, between: np.ndarray) -> np.ndarray:
                 f"{regression.name} is partly shared and partly each subject's own, which fit "
                 "cannot separate; write the formula with its intercept and main effects"
             )
-    return np.asarray(layout.loadings[:, layout.joint] * between[:, None, layout.joint])
+    every: Any = between[:, None]
+    return (every * layout.loadings).compress(layout.joint, -1)
 
 
 def joint_prior(problem: Problem) -> tuple[np.ndarray, np.ndarray]:
@@ -175,7 +188,7 @@ def _spaces(problem: Problem) -> list[Entry]:
     return [entry for entry in own if isinstance(entry.support, Configuration)]
 
 
-def _realigned(problem: Problem, groups: Groups, best: Optimum, batch: int) -> Optimum:
+def _realign(problem: Problem, groups: Groups, best: Optimum, batch: int) -> None:
     """A climb can end in a mirror image of the reference. This turns it back, and climbs on."""
     start = best.working.copy()
     for entry in _spaces(problem):
@@ -187,7 +200,6 @@ def _realigned(problem: Problem, groups: Groups, best: Optimum, batch: int) -> O
         kept = tried.loglik > best.loglik[index] - 1e-4
         for whole, new in zip(best, tried, strict=True):
             whole[index[kept]] = new[kept]
-    return best
 
 
 def _doubtful(problem: Problem, groups: Groups, best: Optimum) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Finding a table's design, and the row and response of each of its trials."""
 
 from collections.abc import Callable, Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -88,7 +89,7 @@ def places(
     """Which of ``rows`` has each trial's values in these columns."""
     if not names:
         return np.zeros(len(data), np.intp)
-    coded = [
+    coded: list[Any] = [
         columns.statuses(data) if name == "status" else columns.labels(data, name) for name in names
     ]
     joint, first = columns.combine([codes for codes, _ in coded])

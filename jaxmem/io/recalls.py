@@ -1,7 +1,7 @@
 """Reading tables of free recall: Psifr's, and those with a serial position for each output."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -147,7 +147,8 @@ def _until_last(rows: np.ndarray, number: np.ndarray, is_said: np.ndarray) -> np
     """Without the blanks that end each list. An earlier one stays, as an intrusion."""
     last, index = np.full(number.max() + 1, -1), np.arange(len(rows))
     np.maximum.at(last, number[rows][is_said[rows]], index[is_said[rows]])
-    return rows[index <= last[number[rows]]]
+    limits: Any = last.take(number.take(rows))
+    return rows.compress(limits >= index)
 
 
 def _is_study(kind: object) -> bool:

@@ -4,7 +4,8 @@ Its moment generating function is inverted along a hyperbola through the saddle 
 then neither swing nor cancel, so a few dozen give small probabilities to several digits.
 """
 
-from functools import partial
+from functools import partial, reduce
+from operator import mul
 from typing import NamedTuple
 
 import jax
@@ -12,8 +13,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-_DENSITY_NODES, _TAIL_NODES, _STEP, _BEND = 20, 32, 0.25, 0.45
-_HALVINGS = 22
+from jaxmem.ops.draws import kept
+
+_DENSITY_NODES, _TAIL_NODES, _STEP = 20, 32, 0.25
+_DENSITY_BEND, _TAIL_BEND = 0.45, 0.25
+_HALVINGS, _PROBE = 22, 30
 
 
 class Form(NamedTuple):
@@ -53,12 +57,13 @@ class _Cumulants(NamedTuple):
     variance: Array
 
     def shrunk(self, s: Array) -> Array:
-        return 1 / (1 - 2 * self.roots * s[None])
+        left = 1 - 2 * self.roots * s[None]
+        return left.conj() * (1 / (left.real**2 + left.imag**2))
 
-    def value(self, s: Array) -> Array:
-        shrunk = self.shrunk(s)
-        each = (jnp.log(shrunk) + (s[None] * self.linear) ** 2 * shrunk) / 2
-        return s * self.constant + s * s * self.variance / 2 + sum(each)
+    def exponent(self, s: Array) -> Array:
+        """K(s), without the logs of `shrunk`."""
+        each = self.linear**2 * self.shrunk(s)
+        return s * (self.constant + s * (self.variance + sum(each)) / 2)
 
     def slope(self, s: Array) -> Array:
         shrunk = self.shrunk(s)
@@ -88,6 +93,12 @@ def _saddle(own: _Cumulants, side: Array | None) -> Array:
     return place(jax.lax.fori_loop(0, _HALVINGS, halve, start))
 
 
+def _root(z: Array) -> Array:
+    """Off the negative axis. XLA's own allows for every edge case, at several times the cost."""
+    real = jnp.sqrt((jnp.sqrt(z.real**2 + z.imag**2) + z.real) / 2)
+    return jax.lax.complex(real, z.imag / (2 * real))
+
+
 def _path(is_tail: bool, form: Form) -> tuple[Array, Array, Array, _Cumulants, Array]:
     """The log integral, the nodes ``[nodes, ...]``, their shares of it, and the principal axes."""
     roots, axes = jnp.linalg.eigh(form.square)
@@ -99,17 +110,25 @@ def _path(is_tail: bool, form: Form) -> tuple[Array, Array, Array, _Cumulants, A
     saddle = _saddle(own, side)
     width = jax.lax.rsqrt(own.curvature(saddle) + (saddle**-2 if is_tail else 0))
     # The path bends to the side on which the far terms die away.
-    bend = -_BEND * jnp.sign(own.slope(saddle + 8j * width).real) if is_tail else _BEND
+    bend = (
+        -_TAIL_BEND * jnp.sign(own.slope(saddle + _PROBE * 1j * width).real)
+        if is_tail
+        else _DENSITY_BEND
+    )
     steps = (np.arange(_TAIL_NODES if is_tail else _DENSITY_NODES) + 0.5).reshape(
         -1, *[1] * mean.ndim
     ) * _STEP
     sinh, cosh = (jnp.asarray(f(steps), mean.dtype) for f in (np.sinh, np.cosh))
     s = saddle + width * (bend * (cosh - 1) + 1j * sinh)
-    peak = own.value(saddle)
-    logs = own.value(s) - peak
-    # Where the terms have faded and rise again, the path is taken to go straight on.
-    faded = logs.real > jax.lax.cummin(logs.real, 0) + 1
-    terms = jnp.where(faded, 0, jnp.exp(jnp.where(faded, 0, logs))) * (cosh - 1j * bend * sinh)
+    peak, logs = own.exponent(saddle), kept(own.exponent(s))
+    terms = jnp.exp(jax.lax.complex((logs.real - peak).clip(max=30), logs.imag))
+    terms = kept(reduce(mul, _root(own.shrunk(s) * (1 / own.shrunk(saddle))), terms))
+    peak += sum(jnp.log(own.shrunk(saddle))) / 2
+    if is_tail:
+        # Where the terms have faded and rise again, the path is taken to go straight on.
+        sizes = terms.real**2 + terms.imag**2
+        terms = jnp.where(sizes > 4 * jax.lax.cummin(sizes, 0), 0, terms)
+    terms *= cosh - 1j * bend * sinh
     terms *= saddle / s if is_tail else 1
     total = jnp.maximum(terms.real.sum(0), 1e-3)
     scale = width / jnp.abs(saddle) if is_tail else width
@@ -131,7 +150,7 @@ def _log_integral(is_tail: bool, form: Form) -> Array:
 def _log_integral_slope(is_tail: bool, primals: tuple, tangents: tuple) -> tuple[Array, Array]:
     """Written out, since the slopes of principal axes are infinite where two are alike."""
     (value, s, shares, own, axes), change = _path(is_tail, *primals), tangents[0]
-    shrunk = own.shrunk(s)
+    shares, shrunk = kept((shares, own.shrunk(s)))
     pulled = own.linear * shrunk
 
     def mean(terms: Array) -> Array:
@@ -148,7 +167,7 @@ def _log_integral_slope(is_tail: bool, primals: tuple, tangents: tuple) -> tuple
         (axes[..., None] * square[..., None, :, :]).sum(-2)[..., None, :] * axes[..., None, :, :]
     ).sum(-1)
     linear = (axes * mean(s[None] ** 2 * pulled)[..., None, :]).sum(-1)
-    slopes = jax.lax.optimization_barrier(Form(mean(s), linear, square, mean(s * s) / 2))
+    slopes = kept(Form(mean(s), linear, square, mean(s * s) / 2))
     parts = Form(*map(jnp.multiply, slopes, change, strict=True))
     return value, parts.constant + parts.linear.sum(-1) + parts.square.sum(
         (-2, -1)

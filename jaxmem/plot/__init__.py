@@ -9,9 +9,17 @@ from jaxmem.plot.recall import (
     recall_errors,
     serial_position,
 )
+from jaxmem.plot.similarity import (
+    configuration,
+    confusions,
+    grt,
+    learning_curves,
+    observed_predicted,
+)
 from jaxmem.plot.zrocs import average_zroc, zroc
 
 __all__ = [
-    "average_zroc", "category_clustering", "first_recall", "intervals", "lag_crp", "need_odds",
-    "ranks", "recall_errors", "recovery", "roc", "serial_position", "zroc",
+    "average_zroc", "category_clustering", "configuration", "confusions", "first_recall", "grt",
+    "intervals", "lag_crp", "learning_curves", "need_odds", "observed_predicted", "ranks",
+    "recall_errors", "recovery", "roc", "serial_position", "zroc",
 ]  # fmt: skip

@@ -1,6 +1,6 @@
 """Learning categories trial by trial, from feedback."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import partial, reduce
 from itertools import accumulate
 from operator import add
@@ -11,6 +11,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.custom_derivatives import SymbolicZero
 from jax.typing import ArrayLike
 
 from jaxmem.core import Model
@@ -179,9 +180,7 @@ class CategoryLearning(StudiedTask):
                 "a trial's probabilities depend on the order. Give the task an order=, or use "
                 "task.averaged() for the learning curve"
             )
-        return floored(
-            self.choices(one_lane(bound), jnp.asarray(fresh(self.order))[:, None])[..., 0]
-        )
+        return floored(runs(self, bound, jnp.asarray(fresh(self.order))[None])[0])
 
     def draw(self, bound: Any, key: Array) -> Array:
         values = jax.tree.map(single, bound)
@@ -215,15 +214,59 @@ class CategoryLearning(StudiedTask):
         return Seen(one_hot(records[..., 0], self.responses), more=shown)
 
     def predicted(self, model: Model, seen: Seen) -> Predicted:
-        return Predicted(self.choices(one_lane(self._single(model)), seen.more).swapaxes(0, 1))
+        return Predicted(runs(self, self._single(model), seen.more.T).T)
 
     def faults(self, records: Array) -> dict[str, Array]:
         known = one_hot(records[..., 1], len(self.stimuli)).any(0).all()
         return super().faults(records) | {"a stimulus has no coordinates": ~known}
 
 
-def one_lane[M: Model](model: M) -> M:
+def one_lane[T](model: T) -> T:
     return jax.tree.map(lambda x: jnp.asarray(x)[..., None], model)
+
+
+@jax.custom_jvp
+def runs(task: CategoryLearning, model: Model, shown: Array) -> Array:
+    """Probabilities ``[runs, trials, responses]`` for the stimuli ``shown[runs, trials]``."""
+    return _each_run(lambda own: task.choices(*own), model, shown)
+
+
+def _each_run(kernel: Callable, model: Model, shown: Array) -> Array:
+    return jax.vmap(lambda own: in_lanes(kernel, (model, own)))(shown)
+
+
+@partial(runs.defjvp, symbolic_zeros=True)
+def _runs_slope(primals: tuple, tangents: tuple) -> tuple[Array, Array]:
+    """A learner has few parameters, so each one's slope is carried forwards, in the lanes too."""
+    (task, model, shown), (values, structure) = primals, jax.tree.flatten(primals[:2])
+    changes = jax.tree.leaves(tangents[:2])
+    moving = [n for n, change in enumerate(changes) if not isinstance(change, SymbolicZero)]
+    first = len(jax.tree.leaves(task))
+
+    def at(leaves: list, shown: Array, moved: list) -> Array:
+        own = [dict(zip(moving, moved, strict=True)).get(n, x) for n, x in enumerate(leaves)]
+        task, model = jax.tree.unflatten(structure, own)
+        return task.choices(model, shown)
+
+    if any(n < first or jnp.ndim(values[n]) for n in moving):
+        leaves = values[:first] + one_lane(values[first:])
+        slopes = [changes[n] if n < first else changes[n][..., None] for n in moving]
+        found = jax.jvp(partial(at, leaves, shown.T), ([leaves[n] for n in moving],), (slopes,))
+        return jnp.moveaxis(found[0], -1, 0), jnp.moveaxis(found[1], -1, 0)
+
+    def kernel(inputs: tuple) -> Array:
+        leaves = values[:first] + jax.tree.leaves(inputs[0])
+        moved = [leaves[n] for n in moving]
+
+        def along(direction: Array) -> tuple[Array, Array]:
+            ones = [jnp.full_like(x, own) for x, own in zip(moved, direction, strict=True)]
+            return jax.jvp(partial(at, leaves, inputs[1]), (moved,), (ones,))
+
+        table, slopes = jax.vmap(along, out_axes=(None, 0))(jnp.eye(len(moving)))
+        return jnp.concatenate([table[None], slopes])
+
+    table, *slopes = jnp.unstack(_each_run(kernel, model, shown), axis=1)
+    return table, reduce(add, (slope * changes[n] for slope, n in zip(slopes, moving, strict=True)))
 
 
 def _shuffled(words: Array, size: int) -> Array:
@@ -280,7 +323,9 @@ class LearningCurve(StimulusTask):
         task, shown = self.task, jnp.asarray(fresh(self.shown))
         truth = task.take(task.categories, shown[: task.training])
         is_right = truth[:, None] == np.arange(1, task.responses + 1)[None, :, None]
-        right = jnp.where(is_right, task.choices(one_lane(bound), shown)[: task.training], 0)
+        right = jnp.where(
+            is_right, jnp.moveaxis(runs(task, bound, shown.T), 0, -1)[: task.training], 0
+        )
         total = partial(
             jax.ops.segment_sum, segment_ids=self.trials()[0][0], num_segments=len(self.sizes)
         )

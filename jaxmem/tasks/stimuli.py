@@ -240,8 +240,11 @@ def guessing(table: Array, model: Any) -> Array:
 
 
 def floored(table: Array) -> Array:
-    """No response is impossible, so that a log probability and its gradient stay finite."""
-    return jnp.maximum(table, 1e-100 if table.dtype == np.float64 else 1e-25)
+    """No response is impossible, so that a log probability and its gradient stay finite.
+
+    The floor is added, since a fit could not climb back off one that had no slope.
+    """
+    return table + (1e-100 if table.dtype == np.float64 else 1e-25)
 
 
 def no_and_yes(probability: Array) -> Array:

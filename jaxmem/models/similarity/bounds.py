@@ -231,7 +231,7 @@ class DecisionBound(Attending):
         if self.bound == "bilinear":
             z, normals = z if self.inside == 2 else -z, self._lines(task)[0]
             within = bivariate_normal_cdf(z[:, 0], z[:, 1], (normals[0] * normals[1]).sum())
-            both = jnp.maximum(jnp.stack([1 - within, within], -1), FLOOR)
+            both = jnp.stack([1 - within, within], -1) + FLOOR
             return both if self.inside == 2 else both[:, ::-1]
         agreed = normal_cdf(jnp.stack([-z, z], -1)).prod(1)
         return agreed + (1 - agreed.sum(1, keepdims=True)) / 2 if z.shape[1] > 1 else agreed

@@ -21,7 +21,7 @@ _SIZES = {
     "rising": (lambda s: s * 8 / 9, 1.5),
     "falling": (lambda s: (3 - s) * 2 / 9, 3.0),
 }
-_CLOSED = {
+CLOSED = {
     "erlang": lambda d: jnp.exp(-2 * d),
     "uniform": lambda d: jnp.where(d < 2, 1 - d / 2 + d / 2 * logged(d / 2), 0),
     "rising": lambda d: jnp.maximum(1 - d / 1.5, 0) ** 2,
@@ -81,7 +81,7 @@ class ConsequentialRegion(Generalizer):
         is_joint = (
             self.correlated and task.coordinates.shape[1] > 1 and self.distribution != "fixed"
         )
-        return "numerical" if is_joint or self.distribution not in _CLOSED else "exact"
+        return "numerical" if is_joint or self.distribution not in CLOSED else "exact"
 
     def units(self, task: Any) -> Mapping[str, float]:
         return {"size": radius(task.coordinates) / 6}
@@ -89,7 +89,7 @@ class ConsequentialRegion(Generalizer):
     def generalization(self, task: Any) -> Array:
         gaps = jnp.asarray(task.gaps) / self.size
         if self.label(task) == "exact":
-            return _CLOSED[self.distribution](gaps).prod(-1)
+            return CLOSED[self.distribution](gaps).prod(-1)
         if self.correlated:
             return self._overlap(gaps)
         return self._overlap(gaps[..., None]).prod(-1)

@@ -179,7 +179,7 @@ class GRT(ChoiceModel):
                 joint - below[0][:, :, None] * below[1][:, None], ((0, 0), (1, 1), (1, 1))
             )
             # The differences are good to rounding, and no smaller probability can be trusted.
-            cells = jnp.maximum(cells + jnp.diff(jnp.diff(extra, axis=1), axis=2), FLOOR)
+            cells = jnp.maximum(cells + jnp.diff(jnp.diff(extra, axis=1), axis=2), 0) + FLOOR
         return cells.reshape(len(cells), -1)
 
     def respond(self, task: Any, rows: np.ndarray, key: Array) -> Array:

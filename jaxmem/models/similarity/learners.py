@@ -10,9 +10,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxmem.core import MAGNITUDE, SCALE, UNIT, ChoiceModel, Prior, Value, option, param
+from jaxmem.core import MAGNITUDE, SCALE, ChoiceModel, Prior, Value, option, param
 from jaxmem.core.checks import whole_number
+from jaxmem.core.supports import RATE
 from jaxmem.models.similarity import declarations as declared
+from jaxmem.models.similarity.generalization import CLOSED
 from jaxmem.ops.distances import gap_power, root
 from jaxmem.ops.draws import kept
 from jaxmem.ops.linalg import total
@@ -35,7 +37,7 @@ class Learner(ChoiceModel):
         whole_number("the number of dimensions", task.coordinates.shape[1], 1, MAX_DIMENSIONS)
 
     def example_task(self) -> CategoryLearning:
-        return six_types(blocks=8, passes=1)["type"][4]
+        return six_types(blocks=8, passes=1, lists=4)["type"][4]
 
 
 def _targets(feedback: Array, responses: int, dtype: Any) -> Array:
@@ -64,11 +66,12 @@ class ALCOVE(Learner):
     """
 
     multimodal = True
+    is_rough = True
 
     sensitivity: Value = declared.sensitivity(6.5, (3.0, 8.0))
     response_scaling: Value = declared.response_scaling(2.0, (1.2, 2.5), "φ")
     learning_rate: Value = param(
-        0.03, UNIT, prior=Prior(0.08, sd=0.8, spread=0.4), plausible=(0.03, 0.2), symbol="λw",
+        0.03, RATE, prior=Prior(0.08, sd=0.8, spread=0.4), plausible=(0.03, 0.2), symbol="λw",
         meaning="how fast the weights learn",
     )  # fmt: skip
     attention_rate: Value = param(
@@ -117,7 +120,7 @@ class ALCOVE(Learner):
             if power != 1:
                 blame *= power * scaled / jnp.where(powered > 0, powered, 1)
             change = jnp.stack([total(blame * gap) for gap in gaps])
-            attention = (attention - rate[None] * change).clip(0, _RUNAWAY)
+            attention = (attention - rate[None] * change).clip(0)
             if self.normalized:
                 attention = (attention + 1e-20) / total(attention + 1e-20)[None]
             weights += self.learning_rate[None, None] * error[None] * hidden[:, None]
@@ -139,7 +142,7 @@ class Associator(Learner):
     """
 
     learning_rate: Value = param(
-        0.2, UNIT, prior=Prior(sd=0.8, spread=0.4), plausible=(0.08, 0.4),
+        0.2, RATE, prior=Prior(sd=0.8, spread=0.4), plausible=(0.08, 0.4),
         meaning="share of the error on a stimulus that one trial with it removes",
     )  # fmt: skip
     response_scaling: Value = declared.response_scaling(2.5, (1.5, 3.5), "θ")
@@ -195,8 +198,8 @@ class ShepardKannappan(Associator):
     discrimination learning, from its description in Nosofsky (1992).
 
     A hidden unit stands for each candidate consequential region, and is on if it holds the stimulus.
-    The regions are boxes in every place, with ``layers`` lengths of side from 0 to twice ``size``,
-    each of equal weight. So one reinforced trial gives a nearly exponential gradient. The delta rule
+    The regions are boxes in every place, with sides from 0 to twice ``size``, each length
+    with equal weight. So one reinforced trial gives a nearly exponential gradient. The delta rule
     then sharpens it, until even neighbours are told apart.
     """
 
@@ -204,23 +207,12 @@ class ShepardKannappan(Associator):
         2.0, SCALE, prior=Prior(sd=0.6, spread=0.3), plausible=(1.0, 4.0), symbol="μ",
         meaning="mean side of a region",
     )  # fmt: skip
-    layers: int = option(16)
-
-    def validate(self) -> None:
-        super().validate()
-        whole_number("layers", self.layers, 1, 200)
 
     def units(self, task: Any) -> Mapping[str, float]:
         return {"size": declared.radius(task.coordinates) / 2}
 
     def overlap(self, gaps: list[Array]) -> Array:
-        sides = (np.arange(self.layers) + 0.5) * 2 / self.layers
-        shares = [(gap / self.size[None]) for gap in gaps]
-        each = (
-            reduce(add, (jnp.maximum(1 - own / side, 0) for side in sides.tolist()))
-            for own in shares
-        )
-        return reduce(mul, (own / self.layers for own in each))
+        return reduce(mul, (CLOSED["uniform"](gap / self.size[None]) for gap in gaps))
 
     def example_task(self) -> CategoryLearning:
-        return CategoryLearning(np.arange(8), [1, 1, 2, 2, 2, 1, 1, 2], blocks=8)
+        return CategoryLearning(np.arange(8), [1, 1, 2, 2, 2, 1, 1, 2], blocks=8, lists=4)
