@@ -1,5 +1,8 @@
 """Decision rules: from evidence or strengths to responses and their probabilities."""
 
+from functools import reduce
+from operator import add
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -8,6 +11,7 @@ from jax.typing import ArrayLike
 
 from jaxmem.ops.draws import kept
 
+_FEW = 4
 FLOOR = 1e-12
 """The least probability that a numerical likelihood gives a rating of non-zero width."""
 
@@ -53,6 +57,17 @@ def choice_ratio(strengths: ArrayLike, bias: ArrayLike = 1.0) -> Array:
     weighted = strengths * jnp.broadcast_to(jnp.asarray(bias), strengths.shape)
     weighted = jnp.where(weighted.sum(-1, keepdims=True) == 0, 1.0, weighted)
     return weighted / weighted.sum(-1, keepdims=True)
+
+
+def softmax(logits: Array, axis: int = -1) -> Array:
+    """Luce's rule for log strengths. Written out over a few responses, it is far quicker."""
+    if logits.shape[axis] > _FEW:
+        return jax.nn.softmax(logits, axis)
+    parts = jnp.unstack(logits, axis=axis)
+    top = jax.lax.stop_gradient(reduce(jnp.maximum, parts))
+    strengths = kept([jnp.exp(own - top) for own in parts])
+    total = reduce(add, strengths)
+    return jnp.stack([own / total for own in strengths], axis)
 
 
 def lapse(probabilities: Array, rate: ArrayLike) -> Array:

@@ -23,7 +23,7 @@ class Correlation(Interval):
     """The search stops just short of ±1, where the likelihood has no slope to follow."""
 
     def box(self, length: int) -> tuple[np.ndarray, np.ndarray]:
-        return np.full(length, -0.999), np.full(length, 0.999)
+        return np.full(length, 1e-8 - 1), np.full(length, 1 - 1e-8)
 
 
 class Each(Support):

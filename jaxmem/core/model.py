@@ -26,6 +26,9 @@ class Model(Pytree):
     is_rough: ClassVar[bool] = False
     """Whether the likelihood has kinks or jumps, so that a maximum may lie where its slope is not 0."""
 
+    has_jumps: ClassVar[bool] = False
+    """Whether it has jumps, whose cost to a sampler no shorter step can lower."""
+
     lightness: ClassVar[int] = 1
     """How many times the usual batch of simulated trials fits in a CPU's cache."""
 

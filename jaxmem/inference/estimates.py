@@ -16,7 +16,7 @@ from jaxmem.inference.scoring import BATCHES_PER_CALL, Groups, Optimum, maximise
 from jaxmem.inference.scoring import batch_size as default_batch_size
 from jaxmem.inference.search import joint_loadings, open_ends, prepare, search, search_shared
 from jaxmem.inference.uncertainty import covariance, standard_errors
-from jaxmem.runtime import cpu_if, in_parallel, on_cpu, slices, unreported
+from jaxmem.runtime import cores, cpu_if, in_parallel, on_cpu, slices, unreported
 
 OUTCOMES = np.array(["converged", "boundary", "unidentified", "failed"], object)
 CONVERGED, BOUNDARY, UNIDENTIFIED, FAILED = range(4)
@@ -62,6 +62,8 @@ def estimate(
             if on_cpu() and batch > 1 and not problem.is_costly
             else BATCHES_PER_CALL
         )
+        call = batch * BATCHES_PER_CALL
+        size = min(size, call * -(-len(counts) // (call * cores())))
         blocks = slices(len(counts), len(counts) if problem.layout.shared.any() else size)
         parts = []
 

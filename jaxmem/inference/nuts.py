@@ -19,6 +19,7 @@ from jaxmem.inference.hierarchy import Hierarchy, Point
 # A chain that needs shorter steps is stuck, and should diverge soon rather than crawl.
 _FIRST_STEP, _LEAST_STEP = 0.3, 0.004
 _DEPTH = 10
+_LEAST_OVER_JUMPS, _DEPTH_OVER_JUMPS = 0.1, 5
 _QUARTER_TURN = 2.0
 # The mass is held for the last part of the warm-up, so that the step size can settle.
 _MASS_SHARE = 0.7
@@ -57,16 +58,18 @@ def stretch(
     hierarchy: Hierarchy, state: State, warmup: Array, steps: int
 ) -> tuple[State, tuple[Point, dict]]:
     leapfrog = velocity_verlet(hierarchy.potential, euclidean_kinetic_energy)[1]
+    jumps = hierarchy.problem.model.has_jumps
+    least, deepest = (_LEAST_OVER_JUMPS, _DEPTH_OVER_JUMPS) if jumps else (_LEAST_STEP, _DEPTH)
 
     def step(state: State, _: None) -> tuple[State, tuple[Point, dict]]:
         for_momentum, for_tree = jax.random.split(jax.random.fold_in(state.key, state.step))
         momentum = jax.random.normal(for_momentum, state.position.shape) / jnp.sqrt(state.variance)
         size = jnp.exp(jnp.where(state.step < warmup, state.tuning[0], state.tuning[1]))
-        size = jnp.maximum(size, _LEAST_STEP)
+        size = jnp.maximum(size, least)
         # A full trajectory tends to end opposite its start, which mixes means well but not
         # variances. So every other one is cut short.
-        short = jnp.ceil(jnp.log2(_QUARTER_TURN / size + 1)).clip(2, _DEPTH)
-        depth = jnp.where(state.step % 2, short.astype(jnp.int32), _DEPTH)
+        short = jnp.ceil(jnp.log2(_QUARTER_TURN / size + 1)).clip(2, deepest)
+        depth = jnp.where(state.step % 2, short.astype(jnp.int32), deepest)
         here = IntegratorState(state.position, momentum, state.potential, state.gradient)
         tree = build_tree(
             leapfrog,

@@ -25,7 +25,7 @@ _STEPS, _PASSES = 2000, 5
 
 def polish(problem: Problem, groups: Groups, best: Optimum, batch: int) -> None:
     """Carry on, in place, each climb that is unfinished."""
-    (index,) = np.nonzero(np.isfinite(best.loglik) & ~(best.remaining < UNFINISHED / 100))
+    (index,) = np.nonzero(np.isfinite(best.loglik) & ~(best.remaining < UNFINISHED / 10))
     if not len(index) or problem.model.is_rough or not isinstance(problem.model, StimulusModel):
         return
     own = Groups(*(x[index] for x in groups))
@@ -45,14 +45,14 @@ def _climbed(
     """Where it ends, and what its last pass gained if that was much."""
     units = 1 / np.sqrt(np.diag(information).clip(1, 1e12))
     low, high = (np.where(group.free, end, start) for end in problem.box())
-    leaves, structure = jax.tree.flatten(jax.device_put((problem, group)))
+    given = jax.device_put((problem, group))
 
     def cost(scaled: np.ndarray) -> tuple[float, np.ndarray]:
-        value, slope = _cost(scaled * units, structure, leaves)
+        value, slope = _cost(scaled * units, *given)
         return float(value), np.nan_to_num(np.asarray(slope)) * units
 
     at, value, gain = start / units, cost(start / units)[0], 0.0
-    options = {"maxiter": _STEPS, "maxcor": 30, "ftol": 1e-13, "gtol": 1e-6}
+    options = {"maxiter": _STEPS, "maxcor": 30, "ftol": 1e-11, "gtol": 1e-5}
     bounds = np.column_stack([low, high]) / units[:, None]
     for _ in range(_PASSES):
         found = minimize(cost, at, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
@@ -65,10 +65,9 @@ def _climbed(
     return np.where(at <= bounds[:, 0], low, np.where(at >= bounds[:, 1], high, ended)), gain
 
 
-@jax.jit(static_argnums=1)
+@jax.jit
 @jax.value_and_grad
-def _cost(working: Array, structure: jax.tree_util.PyTreeDef, leaves: list) -> Array:
-    problem, group = jax.tree.unflatten(structure, leaves)
+def _cost(working: Array, problem: Problem, group: Groups) -> Array:
     natural, parts = problem.layout.natural(working, "working"), []
     if any(problem.recorded):
         parts += problem.log_probs(natural, problem.seen(group.records))

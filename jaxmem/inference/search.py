@@ -69,7 +69,6 @@ def search(problem: Problem, groups: Groups, start: np.ndarray, batch: int) -> O
     """Climb from the start, from a few more if in doubt, and from many if those disagree."""
     best = maximise(problem, groups, start, batch)
     suspect = _doubtful(problem, groups, best)
-    polish(problem, groups, best, batch)
     # A climb over sequences costs a hundred times one over a table.
     is_dear = any(task.case_column for task in problem.design.tasks)
     is_dear |= problem.is_costly and isinstance(problem.model, StimulusModel)
@@ -86,8 +85,8 @@ def search(problem: Problem, groups: Groups, start: np.ndarray, batch: int) -> O
             better = tried.loglik[winners] > best.loglik[index] + 1e-6
             higher = logliks > best.loglik[index, None]
             suspect[index] = (apart & higher if is_dear else apart).any(1)
-            if spaces:
-                # Some starts of a configuration always end in a lesser peak.
+            if isinstance(problem.model, StimulusModel) and not is_dear:
+                # Here some starts always end on a lesser peak, or in a corner.
                 suspect[index] = (apart & higher).any(1) | (apart.mean(1) > 0.5)
             for whole, new in zip(best, tried, strict=True):
                 whole[index[better]] = new[winners[better]]

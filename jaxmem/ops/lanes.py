@@ -21,15 +21,16 @@ from jaxmem.ops.draws import kept, secrets, single
 _CPU_LANES, _VECTOR = 128, 32
 
 
-def in_lanes(kernel: Callable[[Any], Array], inputs: Any) -> Array:
+def in_lanes(kernel: Callable[[Any], Array], inputs: Any, most: int = _CPU_LANES) -> Array:
     """One search. Under any depth of ``vmap``, ``kernel`` gets them all along a last axis."""
 
     @custom_vmap
     def many(inputs: Any) -> Array:
         count = len(jax.tree.leaves(inputs)[0])
-        calls = -(-count // _CPU_LANES) if jax.default_backend() == "cpu" else 1
+        calls = -(-count // most) if jax.default_backend() == "cpu" else 1
         # A loop over a part of a vector is slower than one over a whole one.
-        lanes = _VECTOR * -(-count // (calls * _VECTOR))
+        vector = _VECTOR if count > 16 or most == _CPU_LANES else 8
+        lanes = vector * -(-count // (calls * vector))
 
         def dealt(x: Array) -> Array:
             spare = jnp.broadcast_to(x[-1:], (calls * lanes - count, *x.shape[1:]))

@@ -6,7 +6,8 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
-from jaxmem.ops.distances import Decay, summed
+from jaxmem.ops.distances import Decay
+from jaxmem.ops.exemplars import summed
 
 
 class Echo(NamedTuple):

@@ -1,6 +1,7 @@
 """Tests of scaled stimuli after some of them were studied."""
 
 from collections.abc import Hashable, Mapping, Sequence
+from functools import lru_cache
 from typing import Any, ClassVar
 
 import equinox as eqx
@@ -128,11 +129,15 @@ class TransferTask(StudiedTask):
         return fresh(array) if isinstance(self.tested, range) else array[np.array(self.tested)]
 
     def rows(self) -> list[dict[str, Hashable]]:
-        labels = self.stimuli.labels
-        return [{"stimulus": labels[index]} for index in self.tested]
+        return _rows(self.stimuli.labels, self.tested)
 
     def unknown(self, row: Mapping[str, Hashable]) -> str:
         return super().unknown(row) or f"stimulus {listed(row.values())} has 0 trials in the task"
+
+
+@lru_cache(maxsize=8, typed=True)
+def _rows(labels: Sequence[Hashable], tested: Sequence[int]) -> list[dict[str, Hashable]]:
+    return [{"stimulus": labels[index]} for index in tested]
 
 
 class Categorization(TransferTask):

@@ -16,16 +16,17 @@ from jax.typing import ArrayLike
 
 from jaxmem.core import Model
 from jaxmem.core.checks import listed, whole_number
-from jaxmem.ops.bits import threefry
+from jaxmem.core.decision import softmax
 from jaxmem.ops.draws import kept, single
-from jaxmem.ops.lanes import in_lanes, keys, secret_of
+from jaxmem.ops.exponential import LOG2E, halved
+from jaxmem.ops.lanes import in_lanes, keys, secret_of, uniform_pairs
 from jaxmem.tasks.categorization import StudiedTask
 from jaxmem.tasks.cycles import MAX_TRIALS
 from jaxmem.tasks.records import Predicted, Seen, one_hot
 from jaxmem.tasks.stimuli import StimulusTask, floored, fresh, no_and_yes, whole_numbers
 
 MAX_STEPS, MAX_SHOWN = 20_000, 5_000
-_RANKED = 32
+_RANKED, _LANES = 32, 512
 
 
 class CategoryLearning(StudiedTask):
@@ -163,11 +164,12 @@ class CategoryLearning(StudiedTask):
         Each of the model's values has a last axis, of the lanes or of one.
         """
         logits = jnp.unstack(model.learn(self, shown, self.feedback(shown)), axis=1)
-        if len(logits) == 2:
-            odds = logits[0] - logits[1]
-            shares = [jax.nn.sigmoid(odds), jax.nn.sigmoid(-odds)]
+        if len(logits) == 1:
+            is_first = logits[0] > 0
+            odds = kept(halved(2 * LOG2E * jnp.where(is_first, logits[0], -logits[0])))
+            shares = [jnp.where(own, 1, odds) / (1 + odds) for own in (is_first, ~is_first)]
         else:
-            shares = list(jax.nn.softmax(jnp.stack(logits), 0))
+            shares = list(softmax(jnp.stack(logits), 0))
         rate = model.lapse[None] if hasattr(model, "lapse") else 0
         return jnp.stack([(1 - rate) * own + rate / len(shares) for own in shares], 1)
 
@@ -186,17 +188,14 @@ class CategoryLearning(StudiedTask):
         values = jax.tree.map(single, bound)
 
         def run(key: Array) -> Array:
-            packed = in_lanes(self._run, (values, secret_of(key)))
+            packed = in_lanes(self._run, (values, secret_of(key)), _LANES)
             return jnp.stack([packed % 256, packed // 256], -1)
 
         return jax.vmap(run)(keys(key, self.lists))
 
     def _run(self, inputs: tuple[Any, Array]) -> Array:
         model, secret = inputs
-        words = partial(
-            threefry, secret[:, None], jnp.arange(self.steps, dtype=jnp.uint32)[:, None]
-        )
-        for_order, for_choice = (kept(own) for own in words(jnp.uint32(0)))
+        for_order, draws = uniform_pairs(secret, 0, self.steps)
         order, count = jnp.asarray(fresh(self.order)), len(self.stimuli)
         if self.is_fixed:
             shown = jnp.broadcast_to(order[:, None], for_order.shape)
@@ -205,9 +204,10 @@ class CategoryLearning(StudiedTask):
             if self.steps > self.training:
                 shown = jnp.concatenate([shown, _shuffled(for_order[self.training :], count)])
         shown = kept(shown)
-        draws = (single((for_choice >> 9).astype(jnp.int32)) + 0.5) * 2.0**-23
         below = accumulate(jnp.unstack(self.choices(model, shown), axis=1)[:-1])
-        return reduce(add, ((draws > own).astype(jnp.int32) for own in below), 256 * shown + 257)
+        return kept(
+            reduce(add, ((draws > own).astype(jnp.int32) for own in below), 256 * shown + 257)
+        )
 
     def seen(self, records: Array) -> Seen:
         shown = jnp.maximum(records[..., 1].T.astype(jnp.int32) - 1, 0)
@@ -269,16 +269,16 @@ def _runs_slope(primals: tuple, tangents: tuple) -> tuple[Array, Array]:
     return table, reduce(add, (slope * changes[n] for slope, n in zip(slopes, moving, strict=True)))
 
 
-def _shuffled(words: Array, size: int) -> Array:
-    """A random order of ``size`` things in each pass, from ``words[trials, lanes]``."""
-    by_pass = words.reshape(-1, size, words.shape[-1])
+def _shuffled(draws: Array, size: int) -> Array:
+    """A random order of ``size`` things in each pass, from ``draws[trials, lanes]``."""
+    by_pass = draws.reshape(-1, size, draws.shape[-1])
     if size > _RANKED:
-        return jnp.argsort(by_pass, 1).astype(jnp.int32).reshape(words.shape)
+        return jnp.argsort(by_pass, 1).astype(jnp.int32).reshape(draws.shape)
     # Sorting does not vectorise, and the ranks of distinct numbers are as random an order.
-    marks = (by_pass >> 6 << 5).astype(jnp.int32) + np.arange(size, dtype=np.int32)[None, :, None]
+    marks = (by_pass * 2**21).astype(jnp.int32) + np.arange(size, dtype=np.int32)[None, :, None]
     marks = kept(marks)
     ranks = reduce(add, ((marks[:, n, None] < marks).astype(jnp.int32) for n in range(size)))
-    return kept(ranks.reshape(words.shape))
+    return kept(ranks.reshape(draws.shape))
 
 
 class LearningCurve(StimulusTask):

@@ -108,6 +108,8 @@ class Design(Pytree):
             start = rows.stop
 
     def rows(self) -> list[dict[str, Hashable]]:
+        if self.labels == ((),):
+            return self.tasks[0].rows()
         blank = dict.fromkeys(self.columns)
         return [blank | labels | row for labels, task, _ in self.blocks() for row in task.rows()]
 

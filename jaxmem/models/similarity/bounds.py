@@ -15,7 +15,7 @@ from jaxmem.core.gauges import Direction
 from jaxmem.models.similarity.declarations import check_trained, decay, radius
 from jaxmem.models.similarity.gcm import Attending, centroids
 from jaxmem.models.similarity.percepts import turned
-from jaxmem.ops.distances import summed
+from jaxmem.ops.exemplars import summed
 from jaxmem.ops.normal import bivariate_normal_cdf, normal_cdf, normal_points
 from jaxmem.ops.quadratic_forms import Form, sides
 from jaxmem.tasks import Categorization, randomization

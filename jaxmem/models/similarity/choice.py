@@ -3,14 +3,13 @@
 from collections.abc import Mapping
 from typing import Any
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
 from jaxmem.core import NON_NEGATIVE, ChoiceModel, Each, Prior, Value, option, param
 from jaxmem.core.comparing import Summary
-from jaxmem.core.decision import choice_ratio
+from jaxmem.core.decision import choice_ratio, softmax
 from jaxmem.models.similarity import declarations as declared
 from jaxmem.models.similarity.declarations import check_levels, even, logged, typical
 from jaxmem.models.similarity.space import Spatial
@@ -159,4 +158,4 @@ class MDSChoice(Chooser, Spatial):
     def identify(self, task: Any) -> Array:
         points = self.space(task)
         apart = distances(points[:, None], points[None], self.attention, self.metric, self.gradient)
-        return jax.nn.softmax(logged(self.bias)[None] - self.sensitivity * apart)
+        return softmax(logged(self.bias)[None] - self.sensitivity * apart)

@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
 from jaxmem.core import UNIT, ChoiceModel, Each, Prior, Support, Value, option, param
+from jaxmem.core.decision import softmax
 from jaxmem.core.gauges import Gauged
 from jaxmem.models.similarity.declarations import check_levels, logged
 from jaxmem.tasks import Categorization
@@ -63,7 +63,7 @@ class FLMP(ChoiceModel):
         ]
         if self.absent is not None:
             logits = jnp.where((task.probes == self.absent)[None], 0, logits)
-        return jax.nn.softmax(jnp.pad(logits.sum(-1).T, ((0, 0), (0, 1))))
+        return softmax(jnp.pad(logits.sum(-1).T, ((0, 0), (0, 1))))
 
     def example_task(self) -> Categorization:
         return Categorization(list(np.ndindex(5, 5)), trials=24, responses=2)

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from typing import Any, Literal, Self
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
@@ -23,10 +22,12 @@ from jaxmem.core import (
     param,
 )
 from jaxmem.core.checks import one_of
+from jaxmem.core.decision import softmax
 from jaxmem.core.gauges import Gauged
 from jaxmem.models.similarity import declarations as declared
 from jaxmem.models.similarity.declarations import check_trained, decay, even, logged
-from jaxmem.ops.distances import distances, log_summed_similarity
+from jaxmem.ops.distances import distances
+from jaxmem.ops.exemplars import log_summed
 from jaxmem.tasks import Categorization, OldNew
 
 
@@ -138,12 +139,10 @@ class GCM(Attending):
         weights = weights[:, :1] if isinstance(task, OldNew) else weights
         if self.strengths is not None:
             weights *= jnp.asarray(self.strengths)[:, None]
-        return log_summed_similarity(probes, jnp.asarray(task.exemplars), weights, decay(self))
+        return log_summed(probes, jnp.asarray(task.exemplars), weights, decay(self))
 
     def categorize(self, task: Any) -> Array:
-        return jax.nn.softmax(
-            logged(self.bias)[None] + self.response_scaling * self.log_summed(task)
-        )
+        return softmax(logged(self.bias)[None] + self.response_scaling * self.log_summed(task))
 
     def recognize(self, task: Any) -> Array:
         familiarity = self.log_summed(task)[:, 0]
@@ -187,7 +186,7 @@ class Prototype(Attending):
     def categorize(self, task: Any) -> Array:
         ideal = jnp.asarray(centroids(task) if self.prototypes is None else self.prototypes)
         apart = distances(jnp.asarray(task.probes)[:, None], ideal[None], *decay(self)[1:])
-        return jax.nn.softmax(logged(self.bias)[None] - self.sensitivity * apart)
+        return softmax(logged(self.bias)[None] - self.sensitivity * apart)
 
 
 def centroids(task: Any) -> Any:

@@ -17,6 +17,7 @@ from jaxmem.models.similarity import declarations as declared
 from jaxmem.models.similarity.generalization import CLOSED
 from jaxmem.ops.distances import gap_power, root
 from jaxmem.ops.draws import kept
+from jaxmem.ops.exponential import LOG2E, halved
 from jaxmem.ops.linalg import total
 from jaxmem.tasks import CategoryLearning, six_types
 
@@ -27,11 +28,12 @@ _RUNAWAY = 1e3
 class Learner(ChoiceModel):
     """``learn(task, shown, feedback)`` gives logits ``[trials, responses, lanes]``.
 
+    Of two responses it may give the first alone, whose opposite is then the second.
     ``shown[trials, lanes]`` indexes the stimuli, and ``feedback`` is the category, or 0 for none.
     Each parameter has a last axis, of the lanes or of one.
     """
 
-    lightness = 8
+    lightness = 32
 
     def check(self, task: Any) -> None:
         whole_number("the number of dimensions", task.coordinates.shape[1], 1, MAX_DIMENSIONS)
@@ -48,10 +50,6 @@ def _targets(feedback: Array, responses: int, dtype: Any) -> Array:
     outputs = np.arange(1, responses + 1 if responses > 2 else 2, dtype=np.int32)[None, :, None]
     signs = jnp.where(feedback[:, None] == outputs, 1, -1)
     return jnp.where(feedback[:, None] > 0, signs, 0).astype(dtype)
-
-
-def _every(outputs: Array) -> Array:
-    return outputs if outputs.shape[1] > 1 else jnp.concatenate([outputs, -outputs], 1)
 
 
 class ALCOVE(Learner):
@@ -94,15 +92,16 @@ class ALCOVE(Learner):
         return int(task.lists * task.exemplars.size * 4)
 
     def learn(self, task: Any, shown: Array, feedback: Array) -> Array:
-        return self.response_scaling[None, None] * _every(self.train(task, shown, feedback)[1])
+        return self.response_scaling[None, None] * self.train(task, shown, feedback)[1]
 
     def train(self, task: Any, shown: Array, feedback: Array) -> tuple[Array, Array]:
         """The final attention ``[dimensions, lanes]``, and the outputs on each trial."""
         dtype, lanes, power = self.sensitivity.dtype, shown.shape[1], self.gradient / self.metric
         nodes = jnp.asarray(task.exemplars, dtype)
-        inputs = kept(jnp.stack([own[shown] for own in jnp.asarray(task.coordinates, dtype).T], 1))
+        inputs = [own[shown] for own in jnp.asarray(task.coordinates, dtype).T]
         targets = _targets(feedback, task.responses, dtype)
         outputs, dimensions = targets.shape[1], nodes.shape[1]
+        decay = self.sensitivity[None] * LOG2E
         rate = self.attention_rate * self.sensitivity * (2 if outputs == 1 else 1)
 
         def step(state: tuple, trial: tuple) -> tuple[tuple, Array]:
@@ -113,7 +112,7 @@ class ALCOVE(Learner):
             ]
             powered = reduce(add, (attention[m][None] * gap for m, gap in enumerate(gaps)))
             scaled = root(powered, power)
-            hidden = kept(jnp.exp(-self.sensitivity[None] * scaled))
+            hidden = kept(halved(decay * scaled))
             output = kept(total(weights * hidden[:, None]))
             error = target * jnp.maximum(1 - target * output, 0)
             blame = reduce(add, (weights[:, k] * error[k][None] for k in range(outputs))) * hidden
@@ -160,7 +159,7 @@ class Associator(Learner):
             jnp.asarray(task.coordinates, dtype),
             _targets(feedback, task.responses, dtype),
         )
-        inputs = kept(jnp.stack([own[shown] for own in points.T], 1))
+        inputs = [own[shown] for own in points.T]
         index = np.arange(len(points), dtype=np.int32)[:, None]
 
         def step(outputs: Array, trial: tuple) -> tuple[Array, Array]:
@@ -172,7 +171,7 @@ class Associator(Learner):
 
         start = jnp.zeros((len(points), *targets.shape[1:]), dtype)
         found = jax.lax.scan(step, start, (shown, inputs, targets))[1]
-        return self.response_scaling[None, None] / 2 * _every(found)
+        return self.response_scaling[None, None] / 2 * found
 
 
 class ConfiguralCue(Associator):

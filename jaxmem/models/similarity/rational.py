@@ -41,7 +41,7 @@ class RationalCategorization(Learner):
     """
 
     multimodal = True
-    is_rough = True
+    is_rough = has_jumps = True
 
     coupling: Value = param(
         0.3, UNIT, prior=Prior(sd=0.7, spread=0.3), plausible=(0.15, 0.6), symbol="c",
