@@ -6,7 +6,6 @@ Run ``python -m benchmarks.similarity`` with any of ``predict``, ``alcove``, ``f
 
 import sys
 import time
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from multiprocessing import get_context
 
@@ -114,8 +113,8 @@ def fitting(way: str, name: str, subjects: int):
         gaps = np.abs(task.probes[:, None] - task.exemplars) ** model.metric
         one = partial(baseline.gcm_scipy, gaps=gaps, members=task.members, r=int(model.metric))
     counts = jm.counts(data, task)[:_LOOPED]
-    pool = ProcessPoolExecutor(CORES, get_context("spawn"), threadpool_limits, (1,))
-    return lambda: np.array(list(pool.map(one, counts, chunksize=10)))
+    pool = get_context("spawn").Pool(CORES, threadpool_limits, (1,))
+    return lambda: np.array(pool.map(one, counts, chunksize=10))
 
 
 def fit() -> None:

@@ -14,6 +14,7 @@ import jaxmem as jm
 from benchmarks.calibration import scored
 from benchmarks.recall_calibration import fixed
 from jaxmem import models
+from jaxmem.models.similarity.learners import Learner
 from jaxmem.tasks import (
     Categorization,
     CategoryLearning,
@@ -109,7 +110,11 @@ def by_fitting(model: jm.Model, task: object, replicates: int = 1000) -> None:
 
 
 def by_sampling(model: jm.Model, task: object, replicates: int = 200) -> None:
-    """One subject in each data set."""
+    """One subject in each data set. A learner's gradient is dear, so its design is smaller."""
+    if isinstance(model, Learner):
+        lead = task if isinstance(task, CategoryLearning) else task["type"][4]
+        blocks = 2 if isinstance(model, models.RationalCategorization) else 6
+        task = CategoryLearning(lead.coordinates, lead.categories, blocks, lists=8)
     size = {"subjects": 1, "by": None, "warmup": 150, "draws": 350}
     report(jm.recover(model, task, method="sample", replicates=replicates, **size), replicates)
 

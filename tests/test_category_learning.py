@@ -2,10 +2,12 @@ import jax
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import chisquare
 
 import jaxmem as jm
 from examples import categorization as example
 from jaxmem.models import ALCOVE, FLMP, GCM, ConfiguralCue, RationalCategorization, ShepardKannappan
+from jaxmem.ops.lanes import shuffles
 from jaxmem.tasks import Categorization, CategoryLearning, five_four, six_types
 from tests import comparers
 
@@ -129,6 +131,14 @@ def test_each_subject_has_a_random_order_within_each_block(learners):
     assert (np.sort(shown[:, 60:]) == np.arange(1, 17)).all()
     np.testing.assert_allclose(np.bincount(shown[:, 60])[1:] / 400, 1 / 16, atol=0.045)
     assert learners[1].query("stimulus > 9")["correct"].isna().all()
+
+
+def test_every_order_of_a_pass_is_as_likely():
+    secret = jax.random.bits(jax.random.key(0), (2, 2000), np.uint32)
+    orders = np.array(shuffles(secret, 1, 60, 5)).T.reshape(-1, 5)
+    counts = np.unique(orders, axis=0, return_counts=True)[1]
+    assert len(counts) == 120
+    assert chisquare(counts).pvalue > 0.001
 
 
 def test_the_predicted_curve_is_that_of_simulated_subjects(learners):

@@ -149,11 +149,18 @@ def _recognition(table: pd.DataFrame) -> pd.DataFrame:
     return table
 
 
+def _scored(table: pd.DataFrame) -> pd.DataFrame:
+    # Means, and a table of several tasks, can be checked only against the task.
+    if "correct" in table and table["correct"].dtype.kind != "f":
+        table["correct"] = checks.correct(table) - 1
+    return table
+
+
 def _checked(table: pd.DataFrame, named_correct: bool) -> pd.DataFrame:
     checks.check_table(table)
     lists = checks.with_names(table, _OF_LISTS)
     if stimuli.is_of_stimuli(table) and not named_correct:
-        table = _decimals(checks.with_names(table, stimuli.NAMES))
+        table = _scored(_decimals(checks.with_names(table, stimuli.NAMES)))
     elif "status" in table and checks.has_judgements(table):
         table = _recognition(table)
     elif is_free_recall(lists):
@@ -171,9 +178,7 @@ def _checked(table: pd.DataFrame, named_correct: bool) -> pd.DataFrame:
         table = _decimals(table)
         if "status" in table:
             table["status"] = table["status"].str.lower()
-        # Means, and a table of several tasks, can be checked only against the task.
-        if "correct" in table and table["correct"].dtype.kind != "f":
-            table["correct"] = checks.correct(table) - 1
+        table = _scored(table)
     if "count" in table:
         table["count"] = checks.counts(table)
     if "subject" in table:

@@ -18,7 +18,7 @@ from jax.custom_batching import custom_vmap
 from jaxmem.ops.bits import random_words, threefry
 from jaxmem.ops.draws import kept, secrets, single
 
-_CPU_LANES, _VECTOR = 128, 32
+_CPU_LANES, _VECTOR, _FEW = 128, 32, 16
 
 
 def in_lanes(kernel: Callable[[Any], Array], inputs: Any, most: int = _CPU_LANES) -> Array:
@@ -80,6 +80,22 @@ def uniform_pairs(secret: Array, stream: Any, count: int) -> tuple[Array, Array]
     return high, low
 
 
+def shuffles(secret: Array, stream: int, passes: int, size: int) -> Array:
+    """``[passes × size, lanes]``: a random order of 0 to ``size − 1`` in each pass."""
+    counter = jnp.arange(passes, dtype=jnp.uint32)[:, None]
+    words = kept(threefry(secret[:, None], counter, jnp.uint32(stream))[0])
+    # One word for each pass is enough. A one-to-one mixing of it gives each place a distinct mark.
+    marks = words[:, None] + np.arange(size, dtype=np.uint32)[None, :, None] * np.uint32(0x9E3779B9)
+    for shift, factor in ((16, 0x85EBCA6B), (13, 0xC2B2AE35)):
+        marks = (marks ^ marks >> shift) * np.uint32(factor)
+    marks = kept(marks ^ marks >> 16)
+    if size > _VECTOR:
+        return jnp.argsort(marks, 1).astype(jnp.int32).reshape(passes * size, -1)
+    # Sorting does not vectorise, and the ranks of the marks are as random an order.
+    ranks = reduce(add, ((marks[:, n, None] < marks).astype(jnp.int32) for n in range(size)))
+    return kept(ranks.reshape(passes * size, -1))
+
+
 def sampled(weights: Array, draws: Array) -> Array:
     """For up to four ``draws[count, lanes]``, a row in proportion to ``weights[rows, lanes]``.
 
@@ -98,6 +114,17 @@ def picked(array: Array, rows: Array) -> Array:
     """``array[rows[..., lane], lane]``. Kept apart, since what it joined would not vectorise."""
     index = rows * rows.shape[-1] + jax.lax.broadcasted_iota(jnp.int32, rows.shape, rows.ndim - 1)
     return kept(array.ravel().at[index].get(mode="promise_in_bounds", wrap_negative_indices=False))
+
+
+def looked_up(table: Any, index: Array) -> Array:
+    """``table[index]``. A chain of choices among a few entries vectorises, and a gather does not."""
+    table = jnp.asarray(table)
+    if len(table) > _FEW:
+        return table[index]
+    found = jnp.broadcast_to(table[0], index.shape)
+    for number in range(1, len(table)):
+        found = jnp.where(index == number, table[number], found)
+    return found
 
 
 def placed(array: Array, rows: Array, values: Array) -> Array:

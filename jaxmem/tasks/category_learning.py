@@ -19,14 +19,14 @@ from jaxmem.core.checks import listed, whole_number
 from jaxmem.core.decision import softmax
 from jaxmem.ops.draws import kept, single
 from jaxmem.ops.exponential import LOG2E, halved
-from jaxmem.ops.lanes import in_lanes, keys, secret_of, uniform_pairs
+from jaxmem.ops.lanes import in_lanes, keys, looked_up, secret_of, shuffles, uniforms
 from jaxmem.tasks.categorization import StudiedTask
 from jaxmem.tasks.cycles import MAX_TRIALS
 from jaxmem.tasks.records import Predicted, Seen, one_hot
 from jaxmem.tasks.stimuli import StimulusTask, floored, fresh, no_and_yes, whole_numbers
 
 MAX_STEPS, MAX_SHOWN = 20_000, 5_000
-_RANKED, _LANES = 32, 512
+_LANES = 256
 
 
 class CategoryLearning(StudiedTask):
@@ -156,7 +156,7 @@ class CategoryLearning(StudiedTask):
     def feedback(self, shown: Array) -> Array:
         """The category that is told on each trial, or 0."""
         told = np.arange(self.steps)[:, None] < self.training
-        return kept(jnp.where(told, self.take(self.categories, shown), 0))
+        return kept(jnp.where(told, looked_up(fresh(self.categories), shown), 0))
 
     def choices(self, model: Any, shown: Array) -> Array:
         """``[trials, responses, lanes]`` for the stimuli ``shown[trials, lanes]``, from 0.
@@ -195,14 +195,13 @@ class CategoryLearning(StudiedTask):
 
     def _run(self, inputs: tuple[Any, Array]) -> Array:
         model, secret = inputs
-        for_order, draws = uniform_pairs(secret, 0, self.steps)
-        order, count = jnp.asarray(fresh(self.order)), len(self.stimuli)
+        draws, order = uniforms(secret, 0, self.steps), jnp.asarray(fresh(self.order))
         if self.is_fixed:
-            shown = jnp.broadcast_to(order[:, None], for_order.shape)
+            shown = jnp.broadcast_to(order[:, None], draws.shape)
         else:
-            shown = order[_shuffled(for_order[: self.training], len(order))]
-            if self.steps > self.training:
-                shown = jnp.concatenate([shown, _shuffled(for_order[self.training :], count)])
+            shown = looked_up(order, shuffles(secret, 1, self.training // len(order), len(order)))
+            if passes := (self.steps - self.training) // len(self.stimuli):
+                shown = jnp.concatenate([shown, shuffles(secret, 2, passes, len(self.stimuli))])
         shown = kept(shown)
         below = accumulate(jnp.unstack(self.choices(model, shown), axis=1)[:-1])
         return kept(
@@ -267,18 +266,6 @@ def _runs_slope(primals: tuple, tangents: tuple) -> tuple[Array, Array]:
 
     table, *slopes = jnp.unstack(_each_run(kernel, model, shown), axis=1)
     return table, reduce(add, (slope * changes[n] for slope, n in zip(slopes, moving, strict=True)))
-
-
-def _shuffled(draws: Array, size: int) -> Array:
-    """A random order of ``size`` things in each pass, from ``draws[trials, lanes]``."""
-    by_pass = draws.reshape(-1, size, draws.shape[-1])
-    if size > _RANKED:
-        return jnp.argsort(by_pass, 1).astype(jnp.int32).reshape(draws.shape)
-    # Sorting does not vectorise, and the ranks of distinct numbers are as random an order.
-    marks = (by_pass * 2**21).astype(jnp.int32) + np.arange(size, dtype=np.int32)[None, :, None]
-    marks = kept(marks)
-    ranks = reduce(add, ((marks[:, n, None] < marks).astype(jnp.int32) for n in range(size)))
-    return kept(ranks.reshape(draws.shape))
 
 
 class LearningCurve(StimulusTask):

@@ -18,6 +18,7 @@ from jaxmem.models.similarity.generalization import CLOSED
 from jaxmem.ops.distances import gap_power, root
 from jaxmem.ops.draws import kept
 from jaxmem.ops.exponential import LOG2E, halved
+from jaxmem.ops.lanes import looked_up
 from jaxmem.ops.linalg import total
 from jaxmem.tasks import CategoryLearning, six_types
 
@@ -33,7 +34,7 @@ class Learner(ChoiceModel):
     Each parameter has a last axis, of the lanes or of one.
     """
 
-    lightness = 32
+    lightness = 16
 
     def check(self, task: Any) -> None:
         whole_number("the number of dimensions", task.coordinates.shape[1], 1, MAX_DIMENSIONS)
@@ -98,7 +99,7 @@ class ALCOVE(Learner):
         """The final attention ``[dimensions, lanes]``, and the outputs on each trial."""
         dtype, lanes, power = self.sensitivity.dtype, shown.shape[1], self.gradient / self.metric
         nodes = jnp.asarray(task.exemplars, dtype)
-        inputs = [own[shown] for own in jnp.asarray(task.coordinates, dtype).T]
+        inputs = [looked_up(own, shown) for own in jnp.asarray(task.coordinates, dtype).T]
         targets = _targets(feedback, task.responses, dtype)
         outputs, dimensions = targets.shape[1], nodes.shape[1]
         decay = self.sensitivity[None] * LOG2E
@@ -159,7 +160,7 @@ class Associator(Learner):
             jnp.asarray(task.coordinates, dtype),
             _targets(feedback, task.responses, dtype),
         )
-        inputs = [own[shown] for own in points.T]
+        inputs = [looked_up(own, shown) for own in points.T]
         index = np.arange(len(points), dtype=np.int32)[:, None]
 
         def step(outputs: Array, trial: tuple) -> tuple[Array, Array]:
