@@ -140,9 +140,8 @@ def memory() -> None:
 
 
 def interfaces() -> None:
-    print(
-        "| Model | First simulate, s | First fit, s | Simulated/s | Fitted/s |\n|---|--:|--:|--:|--:|"
-    )
+    print("| Model | First simulate, s | First fit, s | Simulated/s | Fitted/s |")
+    print("|---|--:|--:|--:|--:|")
     for kind in jm.models.ALL.values():
         if issubclass(kind, jm.core.StimulusModel):
             seconds = []
@@ -152,8 +151,10 @@ def interfaces() -> None:
                 middle = time.perf_counter()
                 jm.fit(kind(), data, kind().example_task())
                 seconds += [middle - start, time.perf_counter() - middle]
-            figures = f"{seconds[0]:.1f} | {seconds[1]:.1f} | {1000 / seconds[2]:,.0f} | {50 / seconds[3]:,.0f}"
-            print(f"| {kind.__name__} | {figures} |", flush=True)
+            rates = f"{1000 / seconds[2]:,.0f} | {50 / seconds[3]:,.0f}"
+            print(
+                f"| {kind.__name__} | {seconds[0]:.1f} | {seconds[1]:.1f} | {rates} |", flush=True
+            )
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Plain NumPy versions of the similarity and categorization models, written from their equations."""
+"""Plain NumPy versions of the similarity and categorization models, from their equations."""
 
 from itertools import combinations
 

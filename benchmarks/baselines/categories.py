@@ -111,7 +111,7 @@ def alcove_numba(points, categories, subjects, passes, c, phi, weight_rate, atte
 
 
 def gcm_scipy(counts, gaps, members, r):
-    """One subject's best log-likelihood, from ``gaps[probes, exemplars, dimensions]`` to the power r."""
+    """The best log-likelihood, from ``gaps[probes, exemplars, dimensions]`` to the power r."""
 
     def cost(x):
         apart = gaps @ np.exp(x[:-1])
@@ -123,7 +123,7 @@ def gcm_scipy(counts, gaps, members, r):
 
 
 def grt_scipy(counts, separable):
-    """One subject's best log-likelihood in a 2 × 2 design, with one correlation if ``separable``."""
+    """The best log-likelihood in a 2 × 2 design, with one correlation if ``separable``."""
     a, b = ([0, 0, 1, 1], [0, 1, 0, 1]) if separable else (range(4), range(4))
     size = max(a) + 1
 

@@ -122,8 +122,8 @@ def _majorised(points: np.ndarray, values: np.ndarray, inverse: Any) -> tuple[fl
 
 @dataclass(frozen=True)
 class Neighbours:
-    """``table`` has each stimulus's ``nearest`` neighbour, how many stimuli it is ``nearest_to``, and
-    its ``rank`` among its neighbour's neighbours.
+    """``table`` has each stimulus's ``nearest`` neighbour, how many stimuli it is ``nearest_to``,
+    and its ``rank`` among its neighbour's neighbours.
 
     ``centrality`` is the mean square of the second, and ``reciprocity`` the mean of the third.
     """
@@ -166,13 +166,14 @@ def corner_test(
 ) -> pd.DataFrame:
     """Tversky and Gati's (1982) ordinal test of the triangle inequality, as a reconstruction.
 
-    Three levels on each of two dimensions give a path from ``start`` to ``end`` through a ``centre``,
-    and another round a ``corner``. The inequality ``holds`` if the corner's legs are, in some order,
-    at least as long as the centre's. It is ``violated`` if they are no longer and one is shorter.
-    Otherwise it is ``undecided``. The result has a row for each path round a corner.
+    Three levels on each of two dimensions give a path from ``start`` to ``end`` through a
+    ``centre``, and another round a ``corner``. The inequality ``holds`` if the corner's legs are,
+    in some order, at least as long as the centre's. It is ``violated`` if they are no longer and
+    one is shorter. Otherwise it is ``undecided``. The result has a row for each path round a
+    corner.
 
-    ``coordinates[stimuli, 2]`` has the physical levels of ``stimuli``, which are by default those of
-    the data in sorted order.
+    ``coordinates[stimuli, 2]`` has the physical levels of ``stimuli``, which are by default those
+    of the data in sorted order.
     """
     matrix, levels = dissimilarities(data), np.asarray(coordinates, float)
     labels = list(matrix.index if stimuli is None else stimuli)

@@ -22,13 +22,14 @@ def _counted(data: pd.DataFrame, by: Names, pool: Names) -> tuple[pd.DataFrame, 
 
 
 def _tested(groups: pd.DataFrame, labels: list[dict], tables: Any) -> pd.DataFrame:
-    """Pearson's test of each of ``tables[groups, tests, rows, columns]``, without its empty margins."""
+    """Pearson's test of ``tables[groups, tests, rows, columns]``, without their empty margins."""
     across, down = tables.sum(3, keepdims=True), tables.sum(2, keepdims=True)
     expected = across * down / tables.sum((2, 3), keepdims=True).clip(1)
     statistic = ((tables - expected) ** 2 / np.where(expected > 0, expected, 1)).sum((2, 3))
     df = ((across > 0).sum((2, 3)) - 1).clip(0) * ((down > 0).sum((2, 3)) - 1).clip(0)
     found = {
-        "chi_square": statistic, "df": df, "p": np.where(df > 0, chdtrc(df.clip(1), statistic), np.nan),
+        "chi_square": statistic, "df": df,
+        "p": np.where(df > 0, chdtrc(df.clip(1), statistic), np.nan),
         "least_expected": np.where(expected > 0, expected, np.inf).min((2, 3)),
     }  # fmt: skip
     return groups.merge(pd.DataFrame(labels), "cross").assign(
@@ -52,8 +53,8 @@ def sampling_independence(
 def marginal_invariance(
     data: pd.DataFrame, *, by: Names = "subject", pool: Names = None
 ) -> pd.DataFrame:
-    """For each ``level`` of each ``dimension``, Pearson's test that the responses on it are the same
-    at every level of the other.
+    """For each ``level`` of each ``dimension``, Pearson's test that the responses on it are the
+    same at every level of the other.
 
     Perceptual and decisional separability together imply this, but do not follow from it.
     """

@@ -24,7 +24,7 @@ class Model(Pytree):
     """Whether a fit that looks sound may be a local maximum, so that every fit needs restarts."""
 
     is_rough: ClassVar[bool] = False
-    """Whether the likelihood has kinks or jumps, so that a maximum may lie where its slope is not 0."""
+    """Whether the likelihood has kinks or jumps, so that a maximum may have a slope."""
 
     has_jumps: ClassVar[bool] = False
     """Whether it has jumps, whose cost to a sampler no shorter step can lower."""

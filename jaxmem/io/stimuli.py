@@ -79,7 +79,8 @@ def task_of(data: pd.DataFrame, model: Model) -> Task:
     if any(hasattr(model, method) for method in ("categorize", "learn", "generalize")):
         example = type(model.example_task()).__name__
         raise ValueError(
-            f"{name} needs the coordinates of the stimuli: pass task=jm.tasks.{example}(coordinates, ...)"
+            f"{name} needs the coordinates of the stimuli: "
+            f"pass task=jm.tasks.{example}(coordinates, ...)"
         )
     example = model.example_task()
     wanted = [

@@ -70,7 +70,7 @@ def root(base: Array, exponent: Any) -> Array:
 
 
 def _raised(base: Array, exponent: Array) -> tuple[Array, Array]:
-    """The power and its slope. Fixed exponents are traced too, so the common ones are found here."""
+    """The power and its slope. A fixed exponent is traced too, so common ones are found here."""
     safe = jnp.where(base > 0, base, _CUSP)
 
     def general() -> Array:

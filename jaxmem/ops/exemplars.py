@@ -1,7 +1,8 @@
 """Summed similarity to stored exemplars, in memory that grows with them and not with the pairs.
 
 Each function takes ``probes[probes, dimensions]``, ``exemplars[exemplars, dimensions]`` and
-``weights[exemplars, sets]``, of which at most one in each row is not 0, and gives ``[probes, sets]``.
+``weights[exemplars, sets]``, of which at most one in each row is not 0, and gives
+``[probes, sets]``.
 """
 
 from collections.abc import Callable

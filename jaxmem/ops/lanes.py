@@ -117,7 +117,7 @@ def picked(array: Array, rows: Array) -> Array:
 
 
 def looked_up(table: Any, index: Array) -> Array:
-    """``table[index]``. A chain of choices among a few entries vectorises, and a gather does not."""
+    """``table[index]``. Choices among a few entries vectorise, and a gather does not."""
     table = jnp.asarray(table)
     if len(table) > _FEW:
         return table[index]

@@ -59,7 +59,7 @@ def configuration(
 
 
 def confusions(data: pd.DataFrame, ax: Axes | None = None, *, value: str = "count") -> Axes:
-    """Each stimulus's share of each response, pooled. ``value="probability"`` shows a prediction."""
+    """Each stimulus's pooled share of each response. ``value="probability"`` is a prediction's."""
     columns.check_table(data)
     data = columns.with_names(data, [*NAMES, "response"])
     sides = [LEVELS[:2], LEVELS[2:]] if set(LEVELS) <= set(data) else [["stimulus"], ["response"]]
@@ -151,8 +151,8 @@ def observed_predicted(
 def learning_curves(table: pd.DataFrame, by: str | None = None, ax: Axes | None = None) -> Axes:
     """The share of errors in each ``block``, with a curve for each level of ``by``.
 
-    Data, with ``correct``, are points. Predictions, from `jaxmem.predict` or from the ``predict()`` of
-    a fit by least squares, are lines.
+    Data, with ``correct``, are points. Predictions, from `jaxmem.predict` or from the ``predict()``
+    of a fit by least squares, are lines.
     """
     columns.check_table(table)
     table = columns.with_names(table, NAMES)
@@ -179,8 +179,8 @@ def learning_curves(table: pd.DataFrame, by: str | None = None, ax: Axes | None 
                 .sum()
             )
             ax.plot(
-                sums["wrong"] / sums["all"], linestyle=line, marker="" if line == "-" else marker, color=colour,
-                markersize=4, label=None if number else plain(f"{by} {kind}"),
+                sums["wrong"] / sums["all"], linestyle=line, marker="" if line == "-" else marker,
+                color=colour, markersize=4, label=None if number else plain(f"{by} {kind}"),
             )  # fmt: skip
     ax.set_ylim(bottom=0)
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))

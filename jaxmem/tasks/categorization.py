@@ -32,7 +32,7 @@ FIVE_FOUR = (
 
 
 class StudiedTask(StimulusTask):
-    """``stored`` has the index of each studied stimulus, which was shown with its ``frequencies``."""
+    """``stored`` has the index of each studied stimulus, and ``frequencies`` its weight."""
 
     categories: Any
     stored: Any
@@ -116,8 +116,8 @@ class TransferTask(StudiedTask):
         self.sizes = sizes_of(sizes[sizes > 0], len(self.tested))
         if (pairs := len(self.tested) * len(self.stored)) > MAX_PAIRS:
             raise ValueError(
-                f"{pairs:.1e} pairs of a probe and an exemplar exceed the limit of {MAX_PAIRS:.0e}; "
-                "give 0 trials to stimuli that are not tested"
+                f"{pairs:.1e} pairs of a probe and an exemplar exceed the limit of "
+                f"{MAX_PAIRS:.0e}; give 0 trials to stimuli that are not tested"
             )
 
     @property
@@ -223,7 +223,8 @@ class Generalization(StimulusTask):
     trials, stimuli
         As in `Categorization`.
     exposure, delay
-        For trace diffusion: the steps for which the trained stimulus is on, and from then to the test.
+        For trace diffusion: the steps for which the trained stimulus is on, and from then to the
+        test.
     """
 
     method: ClassVar[str] = "generalize"

@@ -266,7 +266,8 @@ class SameDifferent(PairTask):
 
 
 class Triangle(PairTask):
-    """The triangular test: the odd one is picked from two samples of ``first`` and one of ``second``.
+    """The triangular test: the odd one is picked from two samples of ``first`` and one of
+    ``second``.
 
     Tables have those columns and ``correct`` (0 or 1). By default there are two stimuli, one unit
     apart on one dimension. The arguments are those of `Judgement`.

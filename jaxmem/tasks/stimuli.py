@@ -195,7 +195,7 @@ class StimulusTask(Task):
         return model.guess(self, summed) if isinstance(model, StimulusModel) else {}
 
     def by_level(self, bound: Any, function: Callable[[Any], Any], rows: Any = None) -> Any:
-        """The function's arrays, which have ``rows`` first, each row at its own parameter values."""
+        """The function's arrays, which have ``rows`` first, each row at its own values."""
         if not (varied := bound.varied().values()):
             return function(bound)
         known, found = self.rows(), None

@@ -33,7 +33,7 @@ def six_types(blocks: int = 16, passes: int = 2, **options: Any) -> dict[str, di
 
 
 def five_four(blocks: int = 16, transfer: int = 1, **options: Any) -> CategoryLearning:
-    """Learning Medin and Schaffer's (1978) 5-4 structure. ``Categorization()`` is its test alone."""
+    """Learning Medin and Schaffer's (1978) 5-4 structure. ``Categorization()`` is its test."""
     return CategoryLearning(*FIVE_FOUR, blocks, transfer=transfer, **options)
 
 

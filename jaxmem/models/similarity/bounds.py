@@ -52,20 +52,23 @@ class DecisionBound(Attending):
 
     - ``linear``: ``normal·u − offset``, where ``normal`` is scaled to length 1;
     - ``minimum_distance``: the line midway between the categories' means;
-    - ``independent``: a decision on each dimension, at ``cutoffs`` on u, and a guess if they differ;
+    - ``independent``: a decision on each dimension, at ``cutoffs`` on u, and a guess if they
+      differ;
     - ``bilinear``: two lines. The category ``inside`` is the one that needs both on its side;
     - ``quadratic``: ``coefficients`` times 1, each of ``v = u / radius``, and each product
       ``v_m v_n`` with m ≤ n, where the radius is the root mean square of u over the stimuli;
-    - ``optimal``: the log ratio of the categories' normal densities, with the means, covariances and
-      shares of the trained stimuli;
+    - ``optimal``: the log ratio of the categories' normal densities, with the means, covariances
+      and shares of the trained stimuli;
     - ``exemplar``: the `GCM`'s summed similarity to category 2, less that to 1, less ``offset``.
 
     ``criterion_noise`` is added to h in the last three. In the others it could not be told from
-    perceptual noise. The exemplar bound has it by default, and perceptual noise only if that is given.
+    perceptual noise. The exemplar bound has it by default, and perceptual noise only if that is
+    given.
     """
 
     noise: Value = param(
-        None, SCALE, prior=Prior(sd=0.7, spread=0.5), symbol="σp", meaning="SD of the percept on each dimension"
+        None, SCALE, prior=Prior(sd=0.7, spread=0.5), symbol="σp",
+        meaning="SD of the percept on each dimension"
     )  # fmt: skip
     criterion_noise: Value = param(
         None, MAGNITUDE, prior=Prior(sd=0.7, spread=0.5), symbol="σc", meaning="SD of the criterion"

@@ -35,8 +35,8 @@ class Chooser(ChoiceModel):
 class SimilarityChoice(Chooser):
     """The similarity choice model (Shepard, 1957; Luce, 1963): ``P(j|i) ∝ b_j η_ij``.
 
-    ``η`` is symmetric, with ``η_ii = 1``. ``similarities`` has it for the pairs (1, 2), (1, 3), ...,
-    (2, 3), and so on; `matrix` gives it square.
+    ``η`` is symmetric, with ``η_ii = 1``. ``similarities`` has it for the pairs (1, 2), (1, 3),
+    ..., (2, 3), and so on; `matrix` gives it square.
     """
 
     similarities: Value = param(

@@ -63,8 +63,8 @@ class GCM(Attending):
     - recognition uses the sum F over all exemplars. ``P(old) = F^γ / (F^γ + k^γ)``, or with
       ``recognition="normal"`` it is ``Φ((F − k) / σ)``. These two rules are reconstructions.
 
-    ``M_j`` is the task's frequency times ``strengths``, which has a value for each studied stimulus.
-    Nosofsky (1986) writes ``exp(−(c d)^p)``; raise that c to the power p.
+    ``M_j`` is the task's frequency times ``strengths``, which has a value for each studied
+    stimulus. Nosofsky (1986) writes ``exp(−(c d)^p)``; raise that c to the power p.
 
     Examples
     --------

@@ -59,8 +59,8 @@ class ConsequentialRegion(Generalizer):
     holds the test too. In one dimension ``g(d) = ∫_d^∞ p(s) (1 − d/s) ds``, a reconstruction.
 
     ``distribution`` is that of the size s, whose mean is μ: ``erlang``, which gives exactly
-    ``exp(−2d/μ)``; ``exponential``; ``uniform``; ``rising`` or ``falling``, which are triangular; or
-    ``fixed``. In more dimensions a region is a box. Its sides are independent, which gives about
+    ``exp(−2d/μ)``; ``exponential``; ``uniform``; ``rising`` or ``falling``, which are triangular;
+    or ``fixed``. In more dimensions a region is a box. Its sides are independent, which gives about
     city-block contours, or with ``correlated=True`` all equal, which gives rounder ones.
     """
 
@@ -114,9 +114,9 @@ class TraceDiffusion(Generalizer):
     """Trace diffusion (Shepard, 1958; Staddon and Reid, 1990), as a reconstruction.
 
     On each step ``u_i ← (1 − k) u_i + D (u_{i−1} + u_{i+1} − 2 u_i) + input_i``, on a row of units
-    with reflecting ends. The middle one has input for the task's ``exposure``, and g is the activity
-    after its ``delay``, relative to the middle's. It is about exponential with no delay, and turns
-    Gaussian after one.
+    with reflecting ends. The middle one has input for the task's ``exposure``, and g is the
+    activity after its ``delay``, relative to the middle's. It is about exponential with no delay,
+    and turns Gaussian after one.
 
     The row has ``reach`` units on each side, ``spacing`` apart in the task's one dimension. With no
     delay, only k / D shows.
@@ -127,8 +127,8 @@ class TraceDiffusion(Generalizer):
         meaning="share of the activity that is lost on each step",
     )  # fmt: skip
     diffusion: Value = param(
-        0.15, Interval(0, 0.2), prior=Prior(0.1, sd=0.8), plausible=(0.08, 0.18), symbol="D", free=False,
-        meaning="share of the activity that passes to each neighbour on each step",
+        0.15, Interval(0, 0.2), prior=Prior(0.1, sd=0.8), plausible=(0.08, 0.18), symbol="D",
+        free=False, meaning="share of the activity that each neighbour gets on each step",
     )  # fmt: skip
     spacing: float = option(1.0)
     reach: int = option(100)

@@ -61,8 +61,8 @@ class GRT(ChoiceModel):
     normal, and the response on each dimension depends on where the percept lies between its bounds.
 
     The bounds are perpendicular to their axes (decisional separability), since percepts can be
-    transformed to mimic tilted ones. The first bound on each dimension is at 0. With two responses on
-    a dimension its SDs are 1; with more, only the first is.
+    transformed to mimic tilted ones. The first bound on each dimension is at 0. With two responses
+    on a dimension its SDs are 1; with more, only the first is.
 
     Vectors have a value for each stimulus, in the order a1b1, a1b2, ..., a2b1, and so on.
 

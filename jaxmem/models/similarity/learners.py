@@ -57,9 +57,9 @@ class ALCOVE(Learner):
     """ALCOVE (Kruschke, 1992), with a hidden node at each trained stimulus.
 
     ``h_j = exp(−c (Σ_m α_m |x_jm − x_m|^r)^(q/r))``, ``o_k = Σ_j w_kj h_j``, and
-    ``P(k) ∝ exp(φ o_k)``. The humble teacher's target is ``max(1, o_k)`` for the right category, and
-    ``min(−1, o_k)`` for the others. Weights start at 0, and attention at 1 / dimensions. Both descend
-    the gradient of half the squared error, and attention stops at 0.
+    ``P(k) ∝ exp(φ o_k)``. The humble teacher's target is ``max(1, o_k)`` for the right category,
+    and ``min(−1, o_k)`` for the others. Weights start at 0, and attention at 1 / dimensions. Both
+    descend the gradient of half the squared error, and attention stops at 0.
 
     ``metric`` is r and ``gradient`` is q. With ``normalized=True`` attention always sums to 1.
     """
@@ -179,9 +179,9 @@ class ConfiguralCue(Associator):
     """The configural-cue network (Gluck and Bower, 1988), as a reconstruction.
 
     It has an input for each feature value and each conjunction of values, and
-    ``P(1) = 1 / (1 + exp(−θ o))``. With n dimensions ``2ⁿ − 1`` inputs are on, so the published β is
-    ``learning_rate / (2ⁿ − 1)``. With ``conjunctions=False`` it is the component-cue network, and β
-    is ``learning_rate / n``.
+    ``P(1) = 1 / (1 + exp(−θ o))``. With n dimensions ``2ⁿ − 1`` inputs are on, so the published β
+    is ``learning_rate / (2ⁿ − 1)``. With ``conjunctions=False`` it is the component-cue network,
+    and β is ``learning_rate / n``.
     """
 
     conjunctions: bool = option(True)
@@ -197,8 +197,8 @@ class ShepardKannappan(Associator):
     """A reconstruction of Shepard and Kannappan's (1991) network for generalization and
     discrimination learning, from its description in Nosofsky (1992).
 
-    A hidden unit stands for each candidate consequential region, and is on if it holds the stimulus.
-    The regions are boxes in every place, with sides from 0 to twice ``size``, each length
+    A hidden unit stands for each candidate consequential region, and is on if it holds the
+    stimulus. The regions are boxes in every place, with sides from 0 to twice ``size``, each length
     with equal weight. So one reinforced trial gives a nearly exponential gradient. The delta rule
     then sharpens it, until even neighbours are told apart.
     """

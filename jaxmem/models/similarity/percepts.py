@@ -30,8 +30,8 @@ class Dispersed(Spatial):
     - ``common``: one ``sd`` for all;
     - ``isotropic``: ``sds[stimuli]``;
     - ``diagonal``: ``axis_sds[stimuli, dimensions]``;
-    - ``full``: those, and ``correlations[stimuli, pairs of dimensions]``, in the order (1, 2), (1, 3),
-      (2, 3), (1, 4) and so on. A pair's is partial, given the dimensions before its first.
+    - ``full``: those, and ``correlations[stimuli, pairs of dimensions]``, in the order (1, 2), (1,
+      3), (2, 3), (1, 4) and so on. A pair's is partial, given the dimensions before its first.
 
     Left out, it follows from what is given. Each is nested in the next.
     """

@@ -125,9 +125,10 @@ class AshbyPerrin(Judge, Dispersed):
     """Similarity in general recognition theory (Ashby and Perrin, 1988): k times the share of the
     first stimulus's percepts that lie in the second's response region.
 
-    The regions here are those of an unbiased ideal observer of the pair. With equal covariances that
-    is ``k Φ(−Δ/2)``, for the Mahalanobis distance Δ. Unequal ones make it asymmetric; see `Dispersed`.
-    Where coordinates are estimated, the first stimulus's covariance is held, to set the units.
+    The regions here are those of an unbiased ideal observer of the pair. With equal covariances
+    that is ``k Φ(−Δ/2)``, for the Mahalanobis distance Δ. Unequal ones make it asymmetric; see
+    `Dispersed`. Where coordinates are estimated, the first stimulus's covariance is held, to set
+    the units.
     """
 
     scale: Value = param(

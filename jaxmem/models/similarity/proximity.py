@@ -45,8 +45,8 @@ class Judge(StimulusModel):
 
 
 class Scaler(Judge, Spatial):
-    """The mean distance judgement is ``intercept + F(D)``, and a similarity ``intercept − F(D)``, where
-    D is the model's dissimilarity. ``transform`` gives F:
+    """The mean distance judgement is ``intercept + F(D)``, and a similarity ``intercept − F(D)``,
+    where D is the model's dissimilarity. ``transform`` gives F:
 
     - ``interval``: ``F(D) = D``;
     - ``ratio``: the same with no intercept, for distances;
@@ -69,7 +69,8 @@ class Scaler(Judge, Spatial):
         meaning="each dimension's weight",
     )  # fmt: skip
     slopes: Value = param(
-        None, Each(NON_NEGATIVE), prior=Prior(sd=0.6, spread=0.3), meaning="slope of the transform at each knot"
+        None, Each(NON_NEGATIVE), prior=Prior(sd=0.6, spread=0.3),
+        meaning="slope of the transform at each knot",
     )  # fmt: skip
     transform: Transform = option("interval")
     knots: int = option(3)

@@ -26,16 +26,16 @@ _TIE = 1e-4
 class RationalCategorization(Learner):
     """The rational model of categorization (Anderson, 1990, 1991), as a reconstruction.
 
-    An item joins the most probable cluster, or the earliest of several. A cluster of ``n_k`` has the
-    prior weight ``c n_k``, and a new one ``1 − c``. A discrete value has the probability
+    An item joins the most probable cluster, or the earliest of several. A cluster of ``n_k`` has
+    the prior weight ``c n_k``, and a new one ``1 − c``. A discrete value has the probability
     ``(n_kv + α) / (n_k + V α)``, and the label is one more such feature, with its own α. The label
     is predicted from every cluster, and ``P(J) ∝ prediction^γ``.
 
     A continuous dimension has a Student t, whose prior is worth one item. It is centred on the
     middle of the stimuli's range, with an SD of ``breadth`` times that range.
 
-    ``features`` is ``discrete`` or ``continuous``; by default discrete if no dimension has more than
-    two values. With ``predicts_new=False``, a new cluster plays no part in a prediction.
+    ``features`` is ``discrete`` or ``continuous``; by default discrete if no dimension has more
+    than two values. With ``predicts_new=False``, a new cluster plays no part in a prediction.
 
     Each choice of a cluster makes the likelihood jump, so its Wald intervals are only a guide.
     """
@@ -92,7 +92,7 @@ class RationalCategorization(Learner):
         return int(8 * task.lists * task.steps * (task.coordinates.shape[1] + task.responses))
 
     def clusters(self, task: Any) -> np.ndarray:
-        """The cluster, from 1, that each trial of a task with an ``order`` joins; 0 with no feedback."""
+        """The cluster, from 1, that each trial of a fixed ``order`` joins; 0 with no feedback."""
         if not task.is_fixed:
             raise ValueError("clusters depend on the order of trials; give the task an order=")
         shown = jnp.asarray(task.order)[:, None]
@@ -104,7 +104,7 @@ class RationalCategorization(Learner):
         return self.response_scaling[None, None] * logged(self._run(task, shown, feedback)[0])
 
     def _run(self, task: Any, shown: Array, feedback: Array) -> tuple[Array, Array]:
-        """Arrays of the state are ``[..., clusters, lanes]``. The first empty cluster is the new one."""
+        """The state is ``[..., clusters, lanes]``. The first empty cluster is the new one."""
         dtype, (steps, lanes) = self.coupling.dtype, shown.shape
         is_discrete, index = self.is_discrete(task), np.arange(steps, dtype=np.int32)[:, None]
         traits = jnp.moveaxis(self._traits(task).astype(dtype)[shown], 1, -1)

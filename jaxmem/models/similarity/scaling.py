@@ -57,7 +57,8 @@ class SimilarityBias(Scaler):
         None, Each(REAL), prior=Prior(sd=1.0, spread=0.3), meaning="symmetric part for each pair"
     )  # fmt: skip
     branches: Value = param(
-        None, Each(NON_NEGATIVE), prior=Prior(sd=0.7, spread=0.3), meaning="length of each cluster's branch"
+        None, Each(NON_NEGATIVE), prior=Prior(sd=0.7, spread=0.3),
+        meaning="length of each cluster's branch",
     )  # fmt: skip
     symmetric: Literal["spatial", "free"] = option("spatial")
     biases: Literal["separate", "equal", "opposite"] | None = option(None)
@@ -146,8 +147,8 @@ def _density(symbol: str, which: str) -> Any:
 class DistanceDensity(Scaler):
     """Krumhansl's (1978) distance-density model, as a reconstruction: ``D = d_ij + α δ_i + β δ_j``.
 
-    The density is ``δ_i = Σ_{k≠i} exp(−d_ik / h)``, which is a choice made here. Left out, h is half
-    the mean distance. The model expects α and β to be positive, but they are not held so.
+    The density is ``δ_i = Σ_{k≠i} exp(−d_ik / h)``, which is a choice made here. Left out, h is
+    half the mean distance. The model expects α and β to be positive, but they are not held so.
     """
 
     first_density: Value = _density("α", "first")

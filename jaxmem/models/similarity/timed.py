@@ -66,8 +66,8 @@ class VisualSearch(Timed):
 class TakaneSergent(Timed):
     """Takane and Sergent's (1983) model of same-different judgements, as a reconstruction.
 
-    ``P(different) = Φ((d − θ) / σ)``. Log latency is normal. Its mean is ``ln a − β_d (d − θ)`` for a
-    "different" response and ``ln a + β_s (d − θ)`` for a "same" one, so each is quick where it is
+    ``P(different) = Φ((d − θ) / σ)``. Log latency is normal. Its mean is ``ln a − β_d (d − θ)`` for
+    a "different" response and ``ln a + β_s (d − θ)`` for a "same" one, so each is quick where it is
     likely. Where coordinates are estimated, σ is held.
 
     ``complexity`` adds half of each stimulus's own value to d, which slows "same" to complex ones.
