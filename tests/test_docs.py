@@ -60,6 +60,12 @@ def test_sam_fits_murdocks_curves(reference, tmp_path, monkeypatch):
     assert float(found[1]) <= 0.065
 
 
+def test_the_similarity_examples_run(reference, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert "stress 0.0231" in run(ROOT / "examples/scaling.py", reference / "data", "colours")
+    assert (tmp_path / "colours.png").exists()
+
+
 def test_the_classic_results_of_cued_recall_are_fitted(reference):
     printed = run(ROOT / "examples/cued_recall.py", reference / "data")
     assert "ln a = 3.862, b = 0.1257" in printed

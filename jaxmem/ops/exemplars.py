@@ -163,7 +163,7 @@ def _summed(probes: Array, exemplars: Array, weights: Array, decay: Decay) -> Ar
     cases = [(decay.metric == r) & (decay.gradient == p) for r, p in common]
     fits = (decay.sensitivity * attention * (high - low)).sum() < jnp.finfo(probes.dtype).maxexp / 4
     which = jnp.stack([cases[0] & fits, *cases, True]).argmax()
-    kernels = [product, *(partial(powers, *own) for own in common)]
+    kernels: list[Callable] = [product, *(partial(powers, *own) for own in common)]
     return jax.lax.switch(
         which, [*kernels, partial(_blocked, _plain, probes, exemplars, weights, decay)]
     )

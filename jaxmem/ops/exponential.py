@@ -17,7 +17,8 @@ def halved(x: Array) -> Array:
     info = jnp.finfo(x.dtype)
     x = jnp.where(x > 1 - info.minexp, 1 - info.minexp, x)
     whole = jnp.floor(x)
-    rest, (value, *terms) = x - whole, _coefficients(info.bits)
+    rest, (first, *terms) = x - whole, _coefficients(info.bits)
+    value = jnp.full_like(x, first)
     for term in terms:
         value = value * rest + term
     # This leaves the whole part's exponent field in the last bits.
@@ -33,5 +34,5 @@ halved.defjvps(lambda change, value, _: change * value * -float(np.log(2)))
 def _coefficients(bits: int) -> list[float]:
     """Highest first. The last is exactly 1, so that identical stimuli have a similarity of 1."""
     series = Chebyshev.interpolate(np.exp2, 8 if bits == 64 else 5, [-1, 0])
-    terms = series.convert(kind=Polynomial).coef * (-1) ** np.arange(len(series.coef))
-    return [*terms[:0:-1].tolist(), 1.0]
+    terms = [float(x) * (-1) ** n for n, x in enumerate(series.convert(kind=Polynomial).coef)]
+    return [*terms[:0:-1], 1.0]

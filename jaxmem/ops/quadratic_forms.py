@@ -104,8 +104,8 @@ def _path(is_tail: bool, form: Form) -> tuple[Array, Array, Array, _Cumulants, A
     roots, axes = jnp.linalg.eigh(form.square)
     linear = (axes * form.linear[..., None]).sum(-2)
     mean = _mean(form) + 0 * form.variance + 0 * linear[..., 0]
-    first = (jnp.moveaxis(x, -1, 0)[:, None] for x in (linear, roots))
-    own = _Cumulants((form.constant + 0 * mean)[None], *first, form.variance[None])
+    linear, roots = (jnp.moveaxis(x, -1, 0)[:, None] for x in (linear, roots))
+    own = _Cumulants((form.constant + 0 * mean)[None], linear, roots, form.variance[None])
     side = jnp.where(mean > 0, -1, 1).astype(mean.dtype)[None] if is_tail else None
     saddle = _saddle(own, side)
     width = jax.lax.rsqrt(own.curvature(saddle) + (saddle**-2 if is_tail else 0))

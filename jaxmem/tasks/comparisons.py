@@ -47,12 +47,13 @@ class PairTask(StimulusTask):
             ]
         else:
             index = {label: number for number, label in enumerate(self.stimuli.labels)}
-            for pair in pairs:
+            given: Any = pairs
+            for pair in given:
                 if np.shape(pair) != (2,):
                     raise ValueError(f"each pair needs two stimuli, got {pair!r}")
                 if problem := StimulusTask.unknown(self, dict(zip(self.names, pair, strict=True))):
                     raise ValueError(problem)
-            found = [(index[first], index[second]) for first, second in pairs]
+            found = [(index[first], index[second]) for first, second in given]
         if len(self.stimuli) < 2 or not found or len(set(found)) < len(found):
             raise ValueError("there must be two or more stimuli, and some pairs, each listed once")
         self.pairs, self.sizes = tuple(found), sizes_of(trials, len(found))
@@ -281,9 +282,7 @@ class Triangle(PairTask):
         self, stimuli: int | Sequence | None = None, trials: Any = 100, *, pairs: Which = "ordered",
         coordinates: Any = None,
     ) -> None:  # fmt: skip
-        if coordinates is None and (
-            stimuli is None or (len(stimuli) if np.ndim(stimuli) else stimuli) == 2
-        ):  # type: ignore[arg-type]
+        if coordinates is None and len(Stimuli.of(2 if stimuli is None else stimuli, None)) == 2:
             coordinates = [0.0, 1.0]
         self._pair(stimuli, coordinates, pairs, trials, None)
 

@@ -96,13 +96,13 @@ class ConsequentialRegion(Generalizer):
 
     def _overlap(self, gaps: Array) -> Array:
         """The mean share of a cube that its copy, moved by ``gaps[..., dimensions]``, covers."""
-        (density, top), (nodes, weights) = (
+        (density, top), rule = (
             _SIZES[self.distribution],
             np.polynomial.legendre.leggauss(_NODES),
         )
         shape = (*[1] * (gaps.ndim - 1), -1)
         nodes, weights = (
-            jnp.asarray(x.reshape(shape), gaps.dtype) for x in ((nodes + 1) / 2, weights)
+            jnp.asarray(x.reshape(shape), gaps.dtype) for x in ((rule[0] + 1) / 2, rule[1])
         )
         least = jnp.minimum(gaps.max(-1, keepdims=True), top)
         sizes = least + (top - least) * nodes**2

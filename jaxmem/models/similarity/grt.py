@@ -140,7 +140,8 @@ class GRT(ChoiceModel):
         return Gauged(SCALE, np.eye(self.shape_of(name, task)[0])[0])
 
     def guess(self, task: Any, counts: np.ndarray) -> dict[str, Value]:
-        cells, own = counts.reshape(*counts.shape[:2], *task.ratings) + 0.25, {}
+        cells = counts.reshape(*counts.shape[:2], *task.ratings) + 0.25
+        own: dict[str, Value] = {}
         for axis, name in enumerate("ab"):
             margin, owners = cells.sum(3 - axis), self._owners(task, axis)
             margin = (np.eye(owners.max() + 1)[owners].T @ margin).cumsum(-1)

@@ -57,11 +57,9 @@ class ProbabilisticMDS(Dispersed):
 
     def separations(self, task: Any, data: Summary) -> np.ndarray:
         """Each stimulus's variance is guessed from the scatter, and taken out of its distances."""
-        values = np.ma.masked_invalid(data.values)
+        values: Any = np.ma.masked_invalid(data.values)
         squares = (values**2).mean(1) - self.axes(task) * values.var(1)
-        return square(
-            task, np.sqrt(np.ma.maximum(squares, values.mean(1) ** 2 / 16)).filled(np.nan)
-        )
+        return square(task, np.maximum(squares, values.mean(1) ** 2 / 16).filled(np.nan) ** 0.5)
 
     def started(self, task: Any, data: Summary) -> tuple[Self, list[str]]:
         if np.nanmin(data.values) <= 0:
