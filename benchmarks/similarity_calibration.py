@@ -41,7 +41,10 @@ DESIGNS = {
     "mds-choice": (models.MDSChoice(), Identification(8, 300)),
     "physical": (models.MDSChoice(physical=True), Identification(coordinates=GRID)),
     "gcm": (models.GCM(), SIZES),
-    "gcm-old-new": (models.GCM(), OldNew(GRID / 2, DIAGONAL, 200)),
+    "gcm-old-new": (
+        models.GCM(),
+        OldNew(GRID / 2, [1, 1, 1, 1, 0, 0, 0, 0, 1, 0, 1, 1, 0, 0, 0, 0], 200),
+    ),
     "prototype": (models.Prototype(), SIZES),
     "flmp": (models.FLMP(), None),
     "alcove": (

@@ -20,7 +20,7 @@ def counted(table: pd.DataFrame, kept: list[str]) -> pd.DataFrame:
 
 
 def task_of(table: pd.DataFrame) -> jm.tasks.Categorization:
-    stimuli = table.drop_duplicates("stimulus")
+    stimuli = table.groupby("stimulus").first()
     return jm.tasks.Categorization(stimuli[["x1", "x2"]], stimuli["trained_category"])
 
 

@@ -212,6 +212,22 @@ def test_with_equal_covariances_the_optimal_bound_is_linear():
     np.testing.assert_allclose(nearest, (task.coordinates - [1, 0.5]) @ [2, 1] > 0, atol=1e-9)
 
 
+def test_a_transfer_item_does_not_move_a_bound():
+    model, more = DecisionBound(normal=[1, 0], offset=0.1), np.r_[SQUARE, [[9, 0]]]
+    found = table(Categorization(more, [1, 1, 2, 2, 0]), model)[:4]
+    np.testing.assert_allclose(found, table(Categorization(SQUARE, [1, 1, 2, 2]), model))
+
+
+def test_a_tables_index_names_its_stimuli():
+    stimuli = pd.DataFrame({"stimulus": [3, 1, 2], "x": [0.0, 1, 2], "category": [1, 1, 2]})
+    indexed = stimuli.set_index("stimulus")
+    assert Categorization(indexed[["x"]], indexed["category"]).rows()[0] == {"stimulus": 3}
+    with pytest.raises(ValueError, match="different orders"):
+        Categorization(indexed[["x"]], indexed["category"].sort_index())
+    with pytest.raises(ValueError, match="make it the index"):
+        Categorization(stimuli[["stimulus", "x"]], stimuli["category"])
+
+
 def test_independent_decisions_guess_where_they_disagree():
     found = table(
         Categorization(SQUARE, [1, 0, 0, 2]), DecisionBound(bound="independent", noise=0.01)

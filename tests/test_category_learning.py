@@ -133,6 +133,21 @@ def test_each_subject_has_a_random_order_within_each_block(learners):
     assert learners[1].query("stimulus > 9")["correct"].isna().all()
 
 
+@slow
+def test_a_gradient_reaches_the_coordinates_and_tasks_can_be_mapped():
+    def score(points):
+        return CategoryLearning(points, SCATTERED[1], order=ORDER + 1).probabilities(
+            ALCOVE(sensitivity=1)
+        )[-1, 0]
+
+    change = np.random.default_rng(2).normal(size=(8, 3))
+    above, below = jax.jit(jax.vmap(score))(
+        np.stack([SCATTERED[0] + x * change for x in (1e-6, -1e-6)])
+    )
+    slope = (jax.jit(jax.grad(score))(SCATTERED[0]) * change).sum()
+    assert slope == pytest.approx(float(above - below) / 2e-6, 1e-4)
+
+
 def test_every_order_of_a_pass_is_as_likely():
     secret = jax.random.bits(jax.random.key(0), (2, 2000), np.uint32)
     orders = np.array(shuffles(secret, 1, 60, 5)).T.reshape(-1, 5)
@@ -175,6 +190,7 @@ def test_a_fit_uses_each_subjects_own_order_and_skips_a_missing_response(learner
         (lambda data: data.eval("trial = (trial - 1) % 10 + 1"), "comes twice"),
         (lambda data: data.eval("stimulus = stimulus + 1"), "has no coordinates"),
         (lambda data: data.eval("response = 3 - response"), "disagrees with the task's categories"),
+        (lambda data: data.eval("block = (block + 1) // 2"), "in blocks of 10"),
         (lambda data: data.drop(columns="trial"), "column 'trial'"),
     ],
 )

@@ -148,6 +148,38 @@ def test_a_posterior_and_a_recovery_study_are_aligned():
     assert 0.85 < study.summary().filter(like="coordinates", axis=0)["coverage"].mean() < 0.95
 
 
+@slow
+def test_a_gauge_never_costs_likelihood():
+    data = jm.simulate(
+        SimilarityBias.hybrid(transform="ratio", row_bias=-np.linspace(0.5, 1, 10)),
+        Judgement(10, 3),
+    )
+    ratio, interval = (
+        jm.fit(SimilarityBias.hybrid(transform=own), data).total for own in ("ratio", "interval")
+    )
+    np.testing.assert_allclose(
+        ratio[["loglik", "parameters"]], interval[["loglik", "parameters"]], 1e-5
+    )
+    features = np.hstack([own := np.array(list(np.ndindex(2, 2, 2))), 1 - own])
+    task = Judgement(coordinates=features, measure="similarity", trials=20)
+    weak = models.Contrast(common=0.1, first_only=0.05, second_only=0.05, scatter=0.1)
+    fit = jm.fit(models.Contrast(), jm.simulate(weak, task), task, by=None)
+    assert (fit.model.common, fit.total["parameters"]) == (pytest.approx(0.2, abs=0.02), 3)
+
+
+def test_what_would_mix_up_stimuli_is_refused():
+    tasks = {"day": {1: Judgement(list("abcd")), 2: Judgement(list("dcba"))}}
+    with pytest.raises(ValueError, match="different orders"):
+        jm.parameters(MDS(), tasks)
+    with pytest.raises(ValueError, match="a common sensitivity"):
+        jm.parameters(MDS(), shared="sensitivity")
+    with pytest.raises(ValueError, match="both orders"):
+        jm.fit(SimilarityBias(), long(APART).query("first < second"), by=None)
+    data = pd.DataFrame({"subject": [1, 1, 1, 2, 2], "stimulus": list("abcab"), "response": "a"})
+    with pytest.raises(ValueError, match="2 lacks stimulus 'c'"):
+        jm.fit(SimilarityChoice(), data)
+
+
 def test_procrustes_undoes_a_similarity_transform():
     moved = POINTS @ [[0.6, 0.8], [0.8, -0.6]] + 4
     np.testing.assert_allclose(jm.analysis.procrustes([moved, moved], POINTS)[1], POINTS)
@@ -209,7 +241,7 @@ def test_a_metric_below_one_breaks_the_triangle_inequality(metric, verdict):
 
 
 def gradient(model, gaps, **options):
-    return np.array(table(Generalization(gaps, **options), model.replace(peak=1, floor=0))[:, 1])
+    return np.array(table(Generalization(gaps, 0, **options), model.replace(peak=1, floor=0))[:, 1])
 
 
 def test_consequential_regions_give_an_exponential_gradient():

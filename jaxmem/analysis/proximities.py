@@ -37,7 +37,7 @@ def dissimilarities(data: pd.DataFrame) -> pd.DataFrame:
         np.bincount(cell, x, count**2) for x in (weights * np.nan_to_num(values), weights)
     )
     means = np.where(sizes > 0, _SIGNS[found[0]] * sums / np.maximum(sizes, 1), np.nan)
-    return pd.DataFrame(means.reshape(count, count), labels, labels)
+    return pd.DataFrame(means.reshape(count, count), pd.Index(labels, name="stimulus"), labels)
 
 
 def _symmetric(matrix: pd.DataFrame) -> np.ndarray:

@@ -12,6 +12,11 @@ from jaxmem.core.model import Model
 from jaxmem.core.parameter import Prior, Spec, Value, param
 from jaxmem.core.supports import UNIT, Support
 
+_OF_STIMULI = (
+    "coordinates", "similarities", "dissimilarities", "row_bias", "column_bias", "complexity",
+    "sds", "axis_sds", "correlations",
+)  # fmt: skip
+
 
 class Summary(NamedTuple):
     """One task's data: ``counts[groups, rows, responses]``, and ``values[groups, cases, rows]``
@@ -44,6 +49,9 @@ class StimulusModel(Model):
     freed: frozenset[str] = eqx.field(default=frozenset(), static=True, kw_only=True, repr=False)
     """What a fit estimates besides the defaults, on which a gauge may depend."""
 
+    held: frozenset[str] = eqx.field(default=frozenset(), static=True, kw_only=True, repr=False)
+    """What it holds, likewise."""
+
     def suits(self, task: Any) -> bool:
         """Whether it can do this variant of a task whose method it has."""
         return True
@@ -68,6 +76,14 @@ class StimulusModel(Model):
         """The part of a parameter's support that is searched, where the rest is redundant."""
         return None
 
+    def owners(self, name: str, task: Any) -> list:
+        """What the entries of a parameter belong to, which tasks that share it must agree on."""
+        shape = self.shape_of(name, task)
+        is_of_stimuli = name in _OF_STIMULI or (
+            name == "bias" and task.method.startswith("identify")
+        )
+        return list(task.stimuli.labels) if is_of_stimuli else list(shape)
+
     def guess(self, task: Any, counts: np.ndarray) -> dict[str, Value]:
         """Rough estimates ``[groups, ...]`` from ``counts[groups, rows, responses]``."""
         return {}
@@ -80,8 +96,8 @@ class StimulusModel(Model):
         """A response for each of these rows, where the process is more than a draw from a table."""
         return None
 
-    def freeing(self, names: Collection[str]) -> Self:
-        return self.with_values({"freed": frozenset(names)})
+    def freeing(self, freed: Collection[str], held: Collection[str] = ()) -> Self:
+        return self.with_values({"freed": frozenset(freed), "held": frozenset(held)})
 
     def idle(self, task: Any) -> set[str]:
         return set(self.specs()) - set(self.uses(task))

@@ -69,8 +69,8 @@ class Model(Pytree):
     def check(self, task: Any) -> None:
         """Raise if a task that it can do lacks something that it needs."""
 
-    def freeing(self, names: Collection[str]) -> Self:
-        """The model, told what a fit estimates besides its defaults."""
+    def freeing(self, freed: Collection[str], held: Collection[str] = ()) -> Self:
+        """The model, told how a fit departs from what is free by default."""
         return self
 
     def contains(self, other: Model) -> bool:

@@ -105,6 +105,14 @@ def _started(roles: Roles, tally: Tally, loss: str) -> Roles:
         if tally.observed[rows].any():
             task.bind(model)
             model, notes = model.started(task, tally.summary(task, rows, loss != "likelihood"))
+            stimuli = task.stimuli  # type: ignore[attr-defined]
+            if stimuli.coordinates is None and list(stimuli.labels) != [
+                *range(1, len(stimuli) + 1)
+            ]:
+                notes = [
+                    *notes,
+                    f"estimates number the stimuli in the order {listed(stimuli.labels, 50)}",
+                ]
             return replace(roles, model=model, notes=(*roles.notes, *notes))
     return roles
 

@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxmem.core import Model
+from jaxmem.core import Model, StimulusModel
 from jaxmem.core.pytree import Pytree
 from jaxmem.core.supports import Linked
 from jaxmem.inference import squares
@@ -229,7 +229,8 @@ class Problem(Pytree):
                 values[:] = values if (placed := criteria(entry.rows)) is None else placed
         low, high = self.box()
         working = np.nan_to_num(self.layout.coordinates(natural, "working"), posinf=9, neginf=-9)
-        margin = 0.02 * np.minimum(high - low, 1)
+        # These models guess closely, and their values may well be tiny.
+        margin = (1e-12 if isinstance(model, StimulusModel) else 0.02) * np.minimum(high - low, 1)
         return self.layout.natural(np.clip(working, low + margin, high - margin), "working")
 
     def default_model(self) -> Model:

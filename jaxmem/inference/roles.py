@@ -2,8 +2,9 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
-from jaxmem.core import Model, Value
+from jaxmem.core import Model, StimulusModel, Value
 from jaxmem.core.checks import listed
 from jaxmem.core.model import check_is_model
 from jaxmem.core.parameter import Column, columns_of, packed, show
@@ -62,7 +63,7 @@ class Roles:
         levels |= {name: column for name, column in given.items() if name not in formulas}
         # Sharing or varying a parameter asks for it to be estimated.
         freed += [*common, *given]
-        model = model.freeing(freed)
+        model = model.freeing(freed, held)
         return cls(model, frozenset(held), frozenset(freed), frozenset(common), levels, formulas)
 
     @classmethod
@@ -104,6 +105,8 @@ class Roles:
         if idle := sorted(wanted & design.ignores(model)):
             raise ValueError(f"{listed(idle)} plays no part in {type(design.lead).__name__}")
         free = [name for name in model.specs() if name in wanted]
+        if isinstance(model, StimulusModel):
+            self._check_sharing(model, design, free)
         unset = [name for name in free if getattr(model, name) is None]
         model = model.with_values({name: design.default(model, name) for name in unset})
         for task in design.tasks:
@@ -122,6 +125,29 @@ class Roles:
             if model.spec(name).per_item and column in dict(design.labels[0])
         ]
         return model, free, notes
+
+    def _check_sharing(self, model: Any, design: Design, free: list[str]) -> None:
+        """Raise where entries of one parameter would stand for different stimuli, or be tied."""
+        for name in free:
+            found: dict[tuple, list] = {}
+            for labels, task, _ in design.blocks():
+                level = tuple(labels.get(column) for column in columns_of(self.vary.get(name)))
+                own = None if name in task.ignores(model) else model.owners(name, task)
+                if own is not None and found.setdefault(level, own) != own:
+                    raise ValueError(
+                        f"the tasks share {name}, but have different stimuli or list them in "
+                        f"different orders: {listed(found[level])} and {listed(own)}"
+                    )
+        if "coordinates" not in free:
+            return
+        columns = set(columns_of(self.vary.get("coordinates")))
+        for name in {"sensitivity", "weights", "noise", "slopes"}.intersection(free):
+            is_shared = name in self.shared and "coordinates" not in self.shared
+            if is_shared or not columns <= set(columns_of(self.vary.get(name))):
+                raise ValueError(
+                    f"separate coordinates already set their own sizes, so a common {name} cannot "
+                    "be estimated; fix it, or let the coordinates be common too"
+                )
 
 
 def _by_parameter(vary: Vary) -> dict[str, Column]:

@@ -11,8 +11,10 @@ from jaxmem.io import columns
 from jaxmem.io.designs import blocks_of, design_of, for_design, response_columns, rows_of
 from jaxmem.io.recalls import is_free_recall
 from jaxmem.io.records import check_seconds, checked_lists
+from jaxmem.io.stimuli import check_blocks
 from jaxmem.io.tally import Tally, cases_of, grouped, pooled_columns, with_conditions
 from jaxmem.tasks import FreeRecall, Identification, Task
+from jaxmem.tasks.category_learning import LearningCurve
 from jaxmem.tasks.design import Design, Tasks
 from jaxmem.tasks.stimuli import StimulusTask
 
@@ -83,6 +85,13 @@ def _values(
         recalled[np.arange(len(recalled))[:, None], found.sequences()] = 1
         number, row = np.indices(found.cues.shape).reshape(2, -1)
         return found.first[number], row, [recalled[:, 1:].ravel()]
+    source = np.arange(len(data))
+    if isinstance(task, LearningCurve):
+        check_blocks(data, task.task)
+        if task.task.steps > task.task.training:
+            # The test after training is no part of the curve.
+            source = source[~(columns.numbers(data, "block") > len(task.sizes))]
+            data = data.iloc[source]
     row, values = rows_of(data, Design.of(task)), []
     for name, options in task.outcomes(np.arange(1, task.responses + 1)).items():
         if columns.column(data, name).dtype.kind in "iuf":
@@ -99,4 +108,4 @@ def _values(
             right &= columns.numbers(data, "correct") > 0
         values.append(np.where(right, columns.numbers(data, task.measure), np.nan))
         check_seconds(task, values[-1])
-    return np.arange(len(data)), row, values
+    return source, row, values

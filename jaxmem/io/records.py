@@ -10,7 +10,7 @@ from jaxmem.core.checks import listed
 from jaxmem.io import columns
 from jaxmem.io.designs import blocks_of, responses_of, rows_of
 from jaxmem.io.recalls import Recalls, recalls
-from jaxmem.io.stimuli import numbered
+from jaxmem.io.stimuli import check_blocks, numbered
 from jaxmem.io.tables import long_table
 from jaxmem.tasks import CategoryLearning, FreeRecall, Task
 from jaxmem.tasks.design import Design
@@ -140,6 +140,7 @@ def _runs(data: pd.DataFrame, task: Any, group: np.ndarray, by: Sequence[str]) -
     columns.refuse(
         data, "trial", late, "follows a missing one; keep its row, with an empty response"
     )
+    check_blocks(data, task)
     case = ranks(group[first[first < len(data)]])[pd.factorize(run, sort=True)[0]]
     left_out = {"trials with no response": int((~answered).sum())}
     return _Trials(np.arange(len(data)), row, case, np.column_stack([responses, shown]), left_out)

@@ -121,10 +121,40 @@ def _candidates(data: pd.DataFrame, model: Model) -> list[Task]:
 
 
 def labels_in(data: pd.DataFrame, names: list[str]) -> list:
-    """The stimuli that these columns name, in sorted order."""
+    """The stimuli that these columns name, in sorted order, with numbers before text."""
     for name in names:
         columns.refuse(
             data, name, columns.column(data, name).isna().to_numpy(), "must not be empty"
         )
     found = {str(x).strip(): x for name in names for x in columns.labels(data, name)[1]}
-    return sorted(found.values(), key=lambda label: (isinstance(label, str), label))
+    if getattr(data[names[0]].dtype, "ordered", False):
+        order = list(data[names[0]].dtype.categories)
+        if set(found.values()) <= set(order):
+            return sorted(found.values(), key=order.index)
+    numbers = pd.to_numeric(pd.Series(list(found), dtype=object), errors="coerce").fillna(np.inf)
+    return [found[text] for _, text in sorted(zip(numbers, found, strict=True))]
+
+
+def check_blocks(data: pd.DataFrame, task: Any) -> None:
+    """Raise if a table of trials divides them otherwise than the learning task does."""
+    if {"trial", "block"} <= set(data):
+        trial, stated = (
+            columns.options(data, "trial", task.steps) - 1,
+            columns.numbers(data, "block"),
+        )
+        own = task.blocks[trial]
+        differs = np.where(trial < task.training, stated != own, stated < own) & ~np.isnan(stated)
+        plan = f"{task.training} trials of training in blocks of {task.block}, numbered from 1"
+        columns.refuse(data, "block", differs, f"disagrees with the task's {plan}")
+
+
+def check_whole(task: Task, groups: pd.DataFrame, counts: np.ndarray) -> None:
+    """Raise if some group lacks a stimulus of the identification task that the data imply."""
+    if isinstance(task, Identification | FactorialIdentification):
+        shown = counts.reshape(len(counts), -1, len(task.rows()), counts.shape[-1]).any((1, 3))
+        if (lacking := np.argwhere((shown != shown.any(0)) & shown.any(1)[:, None])).size:
+            group, row = lacking[0]
+            raise ValueError(
+                f"{listed(groups.iloc[group])} lacks stimulus {listed(task.rows()[row].values())}, "
+                "which others have. Fit different sets of stimuli separately, or pass task="
+            )

@@ -14,6 +14,7 @@ from jaxmem.io import columns
 from jaxmem.io.designs import design_of, for_design, response_columns, responses_of, rows_of
 from jaxmem.io.recalls import with_lengths
 from jaxmem.io.records import recorded
+from jaxmem.io.stimuli import check_whole
 from jaxmem.tasks import Task
 from jaxmem.tasks.design import Design, Tasks
 
@@ -143,6 +144,8 @@ def tally(
     cases = None if predictors is None else cases_of(data, predictors, cell, weights, shape)
     table = counts.reshape(shape).astype(float)
     result = Tally(design, groups, table, tuple(pooled), cases, records, notes)
+    if task is None:
+        check_whole(design.lead, groups, table)
     if design.lead.is_sequence:
         _refuse_broken_sequences(result)
     further = [name for name in design.columns if name not in given.columns]

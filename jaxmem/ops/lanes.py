@@ -21,11 +21,16 @@ from jaxmem.ops.draws import kept, secrets, single
 _CPU_LANES, _VECTOR, _FEW = 128, 32, 16
 
 
-def in_lanes(kernel: Callable[[Any], Array], inputs: Any, most: int = _CPU_LANES) -> Array:
-    """One search. Under any depth of ``vmap``, ``kernel`` gets them all along a last axis."""
+def in_lanes(
+    kernel: Callable[..., Array], inputs: Any, *common: Any, most: int = _CPU_LANES
+) -> Array:
+    """One search. Under any depth of ``vmap``, ``kernel`` gets them all along a last axis.
+
+    It also gets ``common`` as it is. On a CPU it is given at ``most`` this many at once.
+    """
 
     @custom_vmap
-    def many(inputs: Any) -> Array:
+    def many(inputs: Any, common: tuple) -> Array:
         count = len(jax.tree.leaves(inputs)[0])
         calls = -(-count // most) if jax.default_backend() == "cpu" else 1
         # A loop over a part of a vector is slower than one over a whole one.
@@ -38,19 +43,28 @@ def in_lanes(kernel: Callable[[Any], Array], inputs: Any, most: int = _CPU_LANES
                 jnp.concatenate([x, spare]).reshape(calls, lanes, *x.shape[1:]), 1, -1
             )
 
-        found = jnp.moveaxis(jax.lax.map(kernel, jax.tree.map(dealt, inputs)), -1, 1)
+        found = jax.lax.map(lambda own: kernel(own, *common), jax.tree.map(dealt, inputs))
+        found = jnp.moveaxis(found, -1, 1)
         return found.reshape(-1, *found.shape[2:])[:count]
 
     @many.def_vmap
-    def _(size: int, batched: list, inputs: Any) -> tuple[Array, bool]:
+    def _(size: int, batched: list, inputs: Any, common: tuple) -> tuple[Array, bool]:
+        if any(jax.tree.leaves(batched[1])):
+
+            def one(index: Array) -> Array:
+                own = jax.tree.map(lambda x, has: x[index] if has else x, [inputs, common], batched)
+                return many(*own)
+
+            return jax.lax.map(one, jnp.arange(size)), True
+
         def folded(x: Array, has_axis: bool) -> Array:
             x = x if has_axis else jnp.broadcast_to(x, (size, *x.shape))
             return x.reshape(size * x.shape[1], *x.shape[2:])
 
-        found = many(jax.tree.map(folded, inputs, batched[0]))
+        found = many(jax.tree.map(folded, inputs, batched[0]), common)
         return found.reshape(size, -1, *found.shape[1:]), True
 
-    return many(jax.tree.map(lambda x: jnp.asarray(x)[None], inputs))[0]
+    return many(jax.tree.map(lambda x: jnp.asarray(x)[None], inputs), common)[0]
 
 
 def keys(key: Array, count: int) -> Array:

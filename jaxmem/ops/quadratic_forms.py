@@ -15,8 +15,8 @@ from jax import Array
 
 from jaxmem.ops.draws import kept
 
-_DENSITY_NODES, _TAIL_NODES, _STEP = 20, 32, 0.25
-_DENSITY_BEND, _TAIL_BEND = 0.45, 0.25
+_DENSITY_NODES, _TAIL_NODES, _STEP = 28, 52, 0.16
+_DENSITY_BEND, _TAIL_BEND = 0.45, 0.3
 _HALVINGS, _PROBE = 22, 30
 
 

@@ -51,8 +51,9 @@ class StudiedTask(StimulusTask):
             coordinates, categories = FIVE_FOUR
         if coordinates is None:
             raise ValueError(f"{type(self).__name__} needs the coordinates of its stimuli")
-        if stimuli is None and np.ndim(categories) == 1:
-            stimuli = max(len(categories), len(coordinates))
+        if stimuli is None and np.ndim(categories) == 1 and len(categories) > len(coordinates):
+            stimuli = len(categories)
+        _check_order(coordinates, categories, frequencies)
         self.stimuli = Stimuli.of(stimuli, coordinates)
         labels = self.stimuli.labels
         if categories is None and responses is None:
@@ -105,6 +106,15 @@ class StudiedTask(StimulusTask):
         return (array if isinstance(index, np.ndarray) else jnp.asarray(fresh(array)))[fresh(index)]
 
 
+def _check_order(*tables: Any) -> None:
+    """Columns of a DataFrame are read by position, so their rows must agree."""
+    orders = [own.index.tolist() for own in tables if hasattr(own, "iloc")]
+    if any(own != orders[0] and set(own) == set(orders[0]) for own in orders):
+        raise ValueError(
+            "the coordinates and the other columns have their rows in different orders"
+        )
+
+
 class TransferTask(StudiedTask):
     """``tested`` has the index of each row's stimulus."""
 
@@ -149,7 +159,8 @@ class Categorization(TransferTask):
     Parameters
     ----------
     coordinates
-        ``[stimuli, dimensions]``.
+        ``[stimuli, dimensions]``. A DataFrame's index gives the labels, if it has a name or is
+        text.
     categories
         Each stimulus's category in training, from 1. A transfer item has 0.
     trials
@@ -200,6 +211,7 @@ class OldNew(TransferTask):
         )
         if np.ndim(studied) != 1 or not np.any(studied):
             raise ValueError("studied needs a true or false for each stimulus, and some true")
+        _check_order(coordinates, studied)
         was = whole_numbers("studied", studied, len(studied)) > 0
         self._study(coordinates, was, frequencies, stimuli, 2)
         self._test(trials)
@@ -217,7 +229,8 @@ class Generalization(StimulusTask):
     Parameters
     ----------
     coordinates
-        ``[stimuli, dimensions]``, or a value for each. By default they run from −10 to 10.
+        ``[stimuli, dimensions]``, or a value for each. By default they run from −10 to 10, around
+        0.
     trained
         The trained stimulus's coordinates.
     trials, stimuli
@@ -236,13 +249,20 @@ class Generalization(StimulusTask):
     delay: int = eqx.field(static=True)
 
     def __init__(
-        self, coordinates: Any = None, trained: Any = 0.0, trials: Any = 40, *,
+        self, coordinates: Any = None, trained: Any = None, trials: Any = 40, *,
         stimuli: Sequence | None = None, exposure: int = 500, delay: int = 0,
     ) -> None:  # fmt: skip
         self.stimuli = Stimuli.of(
             stimuli, np.arange(-10, 11) if coordinates is None else coordinates
         )
-        point, dimensions = np.array(trained, float), self.coordinates.shape[1]
+        if trained is None and coordinates is not None:
+            raise ValueError(
+                "say where the trained stimulus lies among the coordinates, with trained="
+            )
+        point, dimensions = (
+            np.array(0 if trained is None else trained, float),
+            self.coordinates.shape[1],
+        )
         if point.shape not in ((), (dimensions,)) or not np.isfinite(point).all():
             raise ValueError(f"trained needs {dimensions} coordinates, got {trained!r}")
         self.trained = point + np.zeros(dimensions)

@@ -188,7 +188,9 @@ class CategoryLearning(StudiedTask):
         values = jax.tree.map(single, bound)
 
         def run(key: Array) -> Array:
-            packed = in_lanes(self._run, (values, secret_of(key)), _LANES)
+            packed = in_lanes(
+                lambda own, task: task._run(own), (values, secret_of(key)), self, most=_LANES
+            )
             return jnp.stack([packed % 256, packed // 256], -1)
 
         return jax.vmap(run)(keys(key, self.lists))
@@ -227,11 +229,11 @@ def one_lane[T](model: T) -> T:
 @jax.custom_jvp
 def runs(task: CategoryLearning, model: Model, shown: Array) -> Array:
     """Probabilities ``[runs, trials, responses]`` for the stimuli ``shown[runs, trials]``."""
-    return _each_run(lambda own: task.choices(*own), model, shown)
+    return _each_run(lambda own, task: task.choices(*own), task, model, shown)
 
 
-def _each_run(kernel: Callable, model: Model, shown: Array) -> Array:
-    return jax.vmap(lambda own: in_lanes(kernel, (model, own)))(shown)
+def _each_run(kernel: Callable, task: CategoryLearning, model: Model, shown: Array) -> Array:
+    return jax.vmap(lambda own: in_lanes(kernel, (model, own), task, most=_LANES))(shown)
 
 
 @partial(runs.defjvp, symbolic_zeros=True)
@@ -253,8 +255,8 @@ def _runs_slope(primals: tuple, tangents: tuple) -> tuple[Array, Array]:
         found = jax.jvp(partial(at, leaves, shown.T), ([leaves[n] for n in moving],), (slopes,))
         return jnp.moveaxis(found[0], -1, 0), jnp.moveaxis(found[1], -1, 0)
 
-    def kernel(inputs: tuple) -> Array:
-        leaves = values[:first] + jax.tree.leaves(inputs[0])
+    def kernel(inputs: tuple, task: CategoryLearning) -> Array:
+        leaves = jax.tree.leaves((task, inputs[0]))
         moved = [leaves[n] for n in moving]
 
         def along(direction: Array) -> tuple[Array, Array]:
@@ -264,7 +266,7 @@ def _runs_slope(primals: tuple, tangents: tuple) -> tuple[Array, Array]:
         table, slopes = jax.vmap(along, out_axes=(None, 0))(jnp.eye(len(moving)))
         return jnp.concatenate([table[None], slopes])
 
-    table, *slopes = jnp.unstack(_each_run(kernel, model, shown), axis=1)
+    table, *slopes = jnp.unstack(_each_run(kernel, task, model, shown), axis=1)
     return table, reduce(add, (slope * changes[n] for slope, n in zip(slopes, moving, strict=True)))
 
 

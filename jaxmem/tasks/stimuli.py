@@ -38,6 +38,7 @@ class Stimuli(Pytree):
     def of(cls, stimuli: Any, coordinates: Any, most: int = MAX_STIMULI) -> Stimuli:
         """From a number or labels, from coordinates, or from both."""
         points = None if coordinates is None else _points(coordinates)
+        stimuli = _indexed(coordinates) if stimuli is None else stimuli
         stimuli = len(points) if stimuli is None and points is not None else stimuli
         if isinstance(stimuli, Integral):
             labels: Sequence = range(1, whole_number("the number of stimuli", stimuli, 1, most) + 1)
@@ -68,7 +69,17 @@ class Stimuli(Pytree):
         return len(self.labels)
 
 
+def _indexed(table: Any) -> list | None:
+    """The labels of a DataFrame's rows, if its index has a name or is text."""
+    index: Any = getattr(table, "index", None)
+    if not hasattr(index, "dtype") or (index.name is None and index.dtype.kind in "iu"):
+        return None
+    return list(index.tolist())
+
+
 def _points(coordinates: Any) -> Any:
+    if "stimulus" in (str(name).lower() for name in getattr(coordinates, "columns", ())):
+        raise ValueError("coordinates has a column 'stimulus'; make it the index, with set_index")
     try:
         points = (
             jnp.asarray(coordinates) * 1.0

@@ -48,7 +48,7 @@ def _offset(meaning: str) -> Any:
 class DecisionBound(Attending):
     """A percept is the stimulus plus normal ``noise`` on each dimension. The response is 2 if
     ``h(percept)`` is above 0, and otherwise 1 (Ashby and Gott, 1988). With u the percept less the
-    mean of the task's stimuli, ``bound`` gives h:
+    mean of the trained stimuli, ``bound`` gives h:
 
     - ``linear``: ``normal·u − offset``, where ``normal`` is scaled to length 1;
     - ``minimum_distance``: the line midway between the categories' means;
@@ -56,7 +56,7 @@ class DecisionBound(Attending):
       differ;
     - ``bilinear``: two lines. The category ``inside`` is the one that needs both on its side;
     - ``quadratic``: ``coefficients`` times 1, each of ``v = u / radius``, and each product
-      ``v_m v_n`` with m ≤ n, where the radius is the root mean square of u over the stimuli;
+      ``v_m v_n`` with m ≤ n, where the radius is the root mean square of u over them;
     - ``optimal``: the log ratio of the categories' normal densities, with the means, covariances
       and shares of the trained stimuli;
     - ``exemplar``: the `GCM`'s summed similarity to category 2, less that to 1, less ``offset``.
@@ -135,7 +135,7 @@ class DecisionBound(Attending):
     def defaults(self, task: Any) -> dict[str, Value]:
         """The bound starts where a model with no free bound would have it."""
         (normal, offset), xp = _midway(task), task.coordinates.__array_namespace__()
-        size, own = radius(task.coordinates), super().defaults(task)
+        size, own = radius(task.exemplars), super().defaults(task)
         own |= {
             "noise": size / 3,
             "criterion_noise": np.array(0.2),
@@ -166,9 +166,7 @@ class DecisionBound(Attending):
         return own | {name: found[0] for name, found in given.items() if found}
 
     def units(self, task: Any) -> Mapping[str, float]:
-        own = dict.fromkeys(
-            ("noise", "offset", "second_offset", "cutoffs"), radius(task.coordinates)
-        )
+        own = dict.fromkeys(("noise", "offset", "second_offset", "cutoffs"), radius(task.exemplars))
         if self.bound == "exemplar":
             own |= dict.fromkeys(("offset", "criterion_noise"), _evidence(task))
         return {**super().units(task), **own}
@@ -206,7 +204,7 @@ class DecisionBound(Attending):
             return turned(normals[None], _centred(task, points)) - offsets[None]
         (constant, linear, square), v = (
             self._quadric(task),
-            _centred(task, points) / radius(task.coordinates),
+            _centred(task, points) / radius(task.exemplars),
         )
         return (constant + (v * (linear[None] + turned(square[None], v))).sum(1))[:, None]
 
@@ -223,7 +221,7 @@ class DecisionBound(Attending):
             return normal_cdf(jnp.stack([-z, z], -1)).mean(1)
         h = self.discriminant(task, probes)
         if self.is_curved:
-            (_, linear, square), size = self._quadric(task), radius(task.coordinates)
+            (_, linear, square), size = self._quadric(task), radius(task.exemplars)
             slope = linear[None] + 2 * turned(square[None], _centred(task, probes) / size)
             spread, variance = (
                 self.noise / size,
@@ -259,7 +257,7 @@ def _unit(vector: Any) -> Any:
 
 
 def _centred(task: Any, points: Any) -> Any:
-    return points - task.coordinates.mean(0)[None]
+    return points - task.exemplars.mean(0)[None]
 
 
 def _evidence(task: Any) -> Any:
@@ -269,14 +267,14 @@ def _evidence(task: Any) -> Any:
 
 def _midway(task: Any) -> tuple[Any, Any]:
     first, second = _centred(task, centroids(task))
-    normal = _unit(second - first + 1e-9 * radius(task.coordinates))
+    normal = _unit(second - first + 1e-9 * radius(task.exemplars))
     return normal, (normal * (first + second)).sum() / 2
 
 
 def _optimal(task: Any) -> tuple[Any, Any, Any]:
     """The constant, linear and square parts of the log ratio, for standardised stimuli."""
     xp, parts = task.coordinates.__array_namespace__(), []
-    points = _centred(task, task.exemplars) / radius(task.coordinates)
+    points = _centred(task, task.exemplars) / radius(task.exemplars)
     for weights in task.members.T:
         shares = (weights / weights.sum())[:, None]
         mean = (shares * points).sum(0)

@@ -6,6 +6,7 @@ from typing import Any
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from scipy.special import expit
 
 from jaxmem.core import NON_NEGATIVE, ChoiceModel, Each, Prior, Value, option, param
 from jaxmem.core.comparing import Summary
@@ -15,6 +16,8 @@ from jaxmem.models.similarity.declarations import check_levels, even, logged, ty
 from jaxmem.models.similarity.space import Spatial
 from jaxmem.ops.distances import distances
 from jaxmem.tasks import Identification
+
+_TRACE, _STEPS = 1e-6, 40
 
 
 class Chooser(ChoiceModel):
@@ -55,12 +58,25 @@ class SimilarityChoice(Chooser):
         }
 
     def guess(self, task: Any, counts: np.ndarray) -> dict[str, Value]:
-        logs = np.log(counts + 0.5)
-        odds = logs - np.einsum("gii->gi", logs)[..., None]
-        first, second = np.triu_indices(task.responses, 1)
-        bias = np.exp((odds - odds.mT).mean(1) / 2)
-        similarities = np.exp((odds + odds.mT)[:, first, second] / 2)
-        return {"similarities": similarities, "bias": bias / bias.sum(1, keepdims=True)}
+        """The maximum itself. Which way a pair's confusions go follows a Bradley-Terry model."""
+        counts, size = counts + _TRACE, task.responses
+        pairs, logs = (counts + counts.mT) * (1 - np.eye(size)), np.zeros(counts.shape[:2])
+        for _ in range(_STEPS):
+            shares = expit(logs[:, None] - logs[..., None])
+            score = (counts * (1 - np.eye(size)) - pairs * shares).sum(1)
+            weights = pairs * shares * shares.mT
+            information = np.eye(size) * (weights.sum(1) + 1e-9)[:, None] - weights
+            step = np.linalg.solve(information, score[..., None])[..., 0]
+            logs += step / np.maximum(np.abs(step).max(1, keepdims=True), 1)
+            if np.abs(step).max() < 1e-4:
+                break
+        right, (first, second) = np.einsum("gii->gi", counts), np.triu_indices(size, 1)
+        similarities = pairs * np.sqrt(shares * shares.mT / (right[:, None] * right[..., None]))
+        bias = np.sqrt(np.exp(logs) * right)
+        return {
+            "similarities": similarities[:, first, second],
+            "bias": bias / bias.sum(1, keepdims=True),
+        }
 
     def matrix(self) -> Any:
         """The similarities as ``[..., stimuli, stimuli]``."""
@@ -134,6 +150,9 @@ class MDSChoice(Chooser, Spatial):
         if self.physical or self.estimates(task):
             return {} if self.physical else super().units(task)
         return {"sensitivity": declared.sensitivity_unit(task.coordinates, self.gradient)}
+
+    def owners(self, name: str, task: Any) -> list:
+        return declared.levels_of(task) if name == "gaps" else super().owners(name, task)
 
     def separations(self, task: Any, data: Summary) -> np.ndarray:
         logs = np.log(data.counts + 0.5)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, Self
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
@@ -11,7 +12,7 @@ from jaxmem.core import MAGNITUDE, NON_NEGATIVE, REAL, Each, Prior, Support, Val
 from jaxmem.core.checks import is_traced
 from jaxmem.core.comparing import Summary
 from jaxmem.core.gauges import Gauged
-from jaxmem.models.similarity.proximity import Judge
+from jaxmem.models.similarity.proximity import SCALED, Judge
 from jaxmem.tasks import Judgement
 
 
@@ -51,14 +52,17 @@ class Contrast(Judge):
             )
 
     def uses(self, task: Any) -> Mapping[str, bool]:
-        # Where every stimulus has as many features, one count of them gives all three.
-        is_even = (
-            task.coordinates is not None
-            and not is_traced(task)
-            and not np.ptp(task.coordinates.sum(1))
-        )
-        own = {"salience": False, "first_only": not is_even, "second_only": not is_even}
+        own = {"salience": False}
+        if self._is_even(task):
+            own |= {"first_only": self.ratio, "second_only": False}
         return dict.fromkeys(self.specs(), True) | own
+
+    def _is_even(self, task: Any) -> bool:
+        """Whether each stimulus weighs the same, so that the three terms are one."""
+        if task.coordinates is None or is_traced((task, self.salience)) or "salience" in self.freed:
+            return False
+        weights = jax.tree.leaves(self.salience) or [np.ones(task.coordinates.shape[1])]
+        return all(np.ptp(own @ task.coordinates.T, axis=-1).max() < 1e-9 for own in weights)
 
     def shapes(self, task: Any) -> Mapping[str, tuple[int, ...]]:
         return {"salience": task.coordinates.shape[1:]}
@@ -79,12 +83,19 @@ class Contrast(Judge):
         return own | {"intercept": unit, "scatter": 2 * unit}
 
     def gauge(self, name: str, task: Any) -> Support | None:
-        return Gauged(MAGNITUDE, np.ones(task.coordinates.shape[1])) if name == "salience" else None
+        is_relative = self.ratio or not self.held & {"common", "first_only", "second_only"}
+        return (
+            Gauged(MAGNITUDE, np.ones(task.coordinates.shape[1]))
+            if name == "salience" and is_relative
+            else None
+        )
 
     def started(self, task: Any, data: Summary) -> tuple[Self, list[str]]:
-        return self.measured(task, data), [
-            "default priors are scaled to the spread of the judgements"
-        ]
+        idle = [n for n in ("first_only", "second_only") if not self.uses(task)[n]]
+        idle = [name for name in idle if name not in self.freed | self.held]
+        note = f"every stimulus has as many features, so {' and '.join(idle)} is held at 0"
+        model = self.measured(task, data).with_values({name: np.array(0.0) for name in idle})
+        return model, [SCALED, *[note] * bool(idle)]
 
     def judge(self, task: Any) -> tuple[Array, Array]:
         features = jnp.asarray(task.coordinates)

@@ -92,6 +92,12 @@ def check_trained(model: Any, task: Any) -> None:
         )
 
 
+def levels_of(task: Any) -> list[list[float]]:
+    """The distinct values on each dimension."""
+    points = task.stimuli.codes if task.coordinates is None else task.coordinates
+    return [np.unique(column).tolist() for column in points.T]
+
+
 def check_levels(model: Any, task: Any) -> None:
     """For a model that needs to know which stimuli share a value."""
     if not task.stimuli.distinct or max(task.stimuli.distinct) > 200:

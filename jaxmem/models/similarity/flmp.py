@@ -10,7 +10,7 @@ from jax import Array
 from jaxmem.core import UNIT, ChoiceModel, Each, Prior, Support, Value, option, param
 from jaxmem.core.decision import softmax
 from jaxmem.core.gauges import Gauged
-from jaxmem.models.similarity.declarations import check_levels, logged
+from jaxmem.models.similarity.declarations import check_levels, levels_of, logged
 from jaxmem.tasks import Categorization
 
 
@@ -41,6 +41,9 @@ class FLMP(ChoiceModel):
     def shapes(self, task: Any) -> Mapping[str, tuple[int, ...]]:
         return {"truth": (sum(task.stimuli.distinct) * (task.responses - 1),)}
 
+    def owners(self, name: str, task: Any) -> list:
+        return levels_of(task) if name == "truth" else super().owners(name, task)
+
     def defaults(self, task: Any) -> dict[str, Value]:
         return {"truth": np.full(self.shape_of("truth", task), 0.5)}
 
@@ -49,7 +52,7 @@ class FLMP(ChoiceModel):
             return None
         sizes = task.stimuli.distinct
         factors = np.repeat(np.eye(len(sizes)), sizes, axis=1)
-        values = np.concatenate([np.unique(column) for column in task.coordinates.T])
+        values = np.concatenate(levels_of(task))
         held = np.eye(len(values))[values == self.absent]
         loose = factors[~(factors @ held.T).any(1)]
         flat = np.concatenate([held, loose[1:] - loose[:1]])

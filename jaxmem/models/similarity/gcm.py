@@ -130,8 +130,14 @@ class GCM(Attending):
         return {**super().units(task), "criterion": size, "noise": size}
 
     def gauge(self, name: str, task: Any) -> Support | None:
-        # Only the strengths' ratios can be told from the criterion.
-        return Gauged(MAGNITUDE, np.ones(task.stored.shape)) if name == "strengths" else None
+        # Only the strengths' ratios can be told from a free criterion.
+        is_relative = name == "strengths" and "criterion" not in self.held
+        return Gauged(MAGNITUDE, np.ones(task.stored.shape)) if is_relative else None
+
+    def owners(self, name: str, task: Any) -> list:
+        if name == "strengths":
+            return [task.stimuli.labels[index] for index in task.stored]
+        return super().owners(name, task)
 
     def log_summed(self, task: Any) -> Array:
         """``[probes, categories]``: the log of each summed similarity."""

@@ -77,7 +77,7 @@ class Dispersed(Spatial):
     def contains(self, other: Model) -> bool:
         if type(other) is not type(self) or not isinstance(other, Dispersed):
             return False
-        unset = dict.fromkeys((*self.specs(), "covariance", "dimensions", "freed"))
+        unset = dict.fromkeys((*self.specs(), "covariance", "dimensions", "freed", "held"))
         alike = eqx.tree_equal(self.with_values(unset), other.with_values(unset))
         order = list(_FORMS).index
         same = np.shape(self.coordinates) == np.shape(other.coordinates)

@@ -20,7 +20,7 @@ from jaxmem.tasks.comparisons import means
 
 type Transform = Literal["interval", "ratio", "exponential", "monotone"]
 
-_NOTE = "default priors are scaled to the spread of the judgements"
+SCALED = "default priors are scaled to the spread of the judgements"
 
 
 class Judge(StimulusModel):
@@ -141,7 +141,7 @@ class Scaler(Judge, Spatial):
 
     def started(self, task: Any, data: Summary) -> tuple[Self, list[str]]:
         model, notes = Spatial.started(self.measured(task, data), task, data)
-        return model, [*notes, _NOTE]
+        return model, [*notes, SCALED]
 
     def distances(self, task: Any) -> Array:
         """``[stimuli, stimuli]``."""

@@ -29,7 +29,7 @@ class RationalCategorization(Learner):
     An item joins the most probable cluster, or the earliest of several. A cluster of ``n_k`` has
     the prior weight ``c n_k``, and a new one ``1 − c``. A discrete value has the probability
     ``(n_kv + α) / (n_k + V α)``, and the label is one more such feature, with its own α. The label
-    is predicted from every cluster, and ``P(J) ∝ prediction^γ``.
+    is predicted from every cluster, and ``P(J) ∝ prediction^γ``, where γ is 1 in the original.
 
     A continuous dimension has a Student t, whose prior is worth one item. It is centred on the
     middle of the stimuli's range, with an SD of ``breadth`` times that range.
@@ -82,7 +82,7 @@ class RationalCategorization(Learner):
         own = "feature_prior" if self.is_discrete(task) else "breadth"
         return {
             "coupling": True,
-            "response_scaling": True,
+            "response_scaling": False,
             "label_prior": False,
             own: False,
             "lapse": False,

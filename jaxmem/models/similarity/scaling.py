@@ -10,9 +10,11 @@ from jax import Array
 
 from jaxmem.core import NON_NEGATIVE, REAL, SCALE, Each, Prior, Support, Value, option, param
 from jaxmem.core.checks import one_of
+from jaxmem.core.comparing import Summary
 from jaxmem.core.gauges import Gauged
 from jaxmem.models.similarity.choice import symmetric
 from jaxmem.models.similarity.proximity import Scaler
+from jaxmem.models.similarity.space import square
 
 
 class MDS(Scaler):
@@ -37,6 +39,11 @@ def _branches(tree: Sequence[Sequence[Hashable]]) -> tuple[tuple[Hashable, ...],
     return tuple(map(tuple, tree))
 
 
+def _is_one_way(task: Any, data: Summary) -> bool:
+    judged = np.isfinite(square(task, np.where(data.counts.any((0, 2)), 0, np.nan)[None])[0])
+    return not np.triu(judged & judged.T, 1).any()
+
+
 class SimilarityBias(Scaler):
     """Holman's (1979) additive similarity and bias model: ``p(i, j) = F[s(i, j) + r(i) + c(j)]``.
 
@@ -45,7 +52,7 @@ class SimilarityBias(Scaler):
 
     ``biases`` is ``separate``, ``equal`` (c = r) or ``opposite`` (c = −r). Asymmetry shows only
     r − c, and a free d absorbs r + c, so the default is separate with distances and otherwise
-    opposite. Estimated biases sum to 0.
+    opposite. Estimated biases sum to 0, where the intercept or the other bias can make up for that.
 
     ``tree`` lists clusters of stimuli. Each adds its length, in ``branches``, to d for the pairs
     that it separates.
@@ -123,9 +130,20 @@ class SimilarityBias(Scaler):
         return {**super().units(task), **dict.fromkeys(names, self.judgement_unit(task))}
 
     def gauge(self, name: str, task: Any) -> Support | None:
-        if name in ("row_bias", "column_bias"):
+        # Without a free intercept, the row biases' mean has that work to do.
+        is_absorbed = self.transform != "ratio" and "intercept" not in self.held
+        if name == "column_bias" or (
+            name == "row_bias" and (is_absorbed or self.tied == "opposite")
+        ):
             return Gauged(REAL, np.ones(len(task.stimuli)))
         return super().gauge(name, task)
+
+    def started(self, task: Any, data: Summary) -> tuple[Self, list[str]]:
+        if self.tied != "equal" and "row_bias" not in self.held and _is_one_way(task, data):
+            raise ValueError(
+                "no pair was judged in both orders, so no asymmetry shows; use biases='equal'"
+            )
+        return super().started(task, data)
 
     def dissimilarity(self, task: Any) -> Array:
         is_free, row = self.symmetric == "free", jnp.asarray(self.row_bias)
@@ -173,6 +191,11 @@ class DistanceDensity(Scaler):
     def units(self, task: Any) -> Mapping[str, float]:
         names = "first_density", "second_density", "bandwidth"
         return {**super().units(task), **dict.fromkeys(names, self.judgement_unit(task))}
+
+    def started(self, task: Any, data: Summary) -> tuple[Self, list[str]]:
+        model, notes = super().started(task, data)
+        note = "no pair was judged in both orders, so α − β shows only which was written first"
+        return model, notes + [note] * _is_one_way(task, data)
 
     def dissimilarity(self, task: Any) -> Array:
         apart = self.distances(task)

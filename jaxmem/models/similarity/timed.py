@@ -123,7 +123,7 @@ class TakaneSergent(Timed):
         return "whole" if "noise" in self.freed else "none"
 
     def gauge(self, name: str, task: Any) -> Support | None:
-        if name == "complexity":
+        if name == "complexity" and "criterion" not in self.held:
             return Gauged(REAL, np.ones(len(task.stimuli)))
         return super().gauge(name, task)
 
