@@ -1,18 +1,15 @@
 """Whether the similarity and categorization models' default free parameters are calibrated.
 
 Run ``python -m benchmarks.similarity_calibration`` with ``fit`` or ``sample``, and perhaps name the
-designs. ``fixed`` gives the standard error of each fixed parameter, as a share of its value, if it
-alone were freed as well and a subject had the design's trials.
+designs. Coordinates are scored after alignment.
 """
 
 import sys
 
 import numpy as np
-import pandas as pd
 
 import jaxmem as jm
 from benchmarks.calibration import scored
-from benchmarks.recall_calibration import fixed
 from jaxmem import models
 from jaxmem.models.similarity.learners import Learner
 from jaxmem.tasks import (
@@ -105,7 +102,7 @@ def report(study: jm.Recovery, replicates: int) -> None:
         entries=("coverage", "size"), least=("coverage", "min"), most=("coverage", "max"),
         width=("width", "median"), unusable=("unusable", "max"), passes=("passes", "all"),
     )  # fmt: skip
-    print(pd.DataFrame(found).round(3).to_string(), flush=True)
+    print(found.round(3).to_string(), flush=True)
 
 
 def by_fitting(model: jm.Model, task: object, replicates: int = 1000) -> None:
@@ -127,6 +124,4 @@ if __name__ == "__main__":
     for name in sys.argv[2:] or (every if job == "fit" else DESIGNS):
         model, task = every[name]
         print(f"\n{name}", flush=True)
-        {"fit": by_fitting, "sample": by_sampling, "fixed": fixed}[job](
-            model, task or model.example_task()
-        )
+        {"fit": by_fitting, "sample": by_sampling}[job](model, task or model.example_task())
