@@ -113,20 +113,20 @@ def fitting(way: str, name: str, subjects: int):
         gaps = np.abs(task.probes[:, None] - task.exemplars) ** model.metric
         one = partial(baseline.gcm_scipy, gaps=gaps, members=task.members, r=int(model.metric))
     counts = jm.counts(data, task)[:_LOOPED]
+    if way == "SciPy loop":
+        threadpool_limits(1)
+        return lambda: np.array(list(map(one, counts)))
     pool = get_context("spawn").Pool(CORES, threadpool_limits, (1,))
     return lambda: np.array(pool.map(one, counts, chunksize=10))
 
 
 def fit() -> None:
     for name in FITS:
-        found = race({way: partial(fitting, way, name, 1000) for way in ("jm.fit", "SciPy")}, 3)
-        ours, theirs = found.values()
-        show(
-            f"{name}, 1,000 subjects",
-            "fits",
-            {"jm.fit": (1000, ours), "SciPy on each core": (_LOOPED, theirs)},
-        )
-        print(f"\nLog-likelihood, less SciPy's: least {np.min(ours.result - theirs.result):.1e}")
+        ways = {"jm.fit": 1000, "SciPy loop": _LOOPED, "One such loop on each core": _LOOPED}
+        found = race({way: partial(fitting, way, name, 1000) for way in ways}, 3)
+        show(f"{name}, 1,000 subjects", "fits", {way: (ways[way], found[way]) for way in ways})
+        gains = found["jm.fit"].result - found["SciPy loop"].result
+        print(f"\nLog-likelihood, less SciPy's: least {gains.min():.1e}")
 
 
 def memory() -> None:
