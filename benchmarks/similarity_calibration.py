@@ -11,7 +11,6 @@ import numpy as np
 import jaxmem as jm
 from benchmarks.calibration import scored
 from jaxmem import models
-from jaxmem.models.similarity.learners import Learner
 from jaxmem.tasks import (
     Categorization,
     CategoryLearning,
@@ -110,8 +109,8 @@ def by_fitting(model: jm.Model, task: object, replicates: int = 1000) -> None:
 
 
 def by_sampling(model: jm.Model, task: object, replicates: int = 200) -> None:
-    """One subject in each data set. A learner's gradient is dear, so its design is smaller."""
-    if isinstance(model, Learner):
+    """One subject in each data set. Where a gradient is dear, the design is smaller."""
+    if isinstance(model, models.ALCOVE | models.RationalCategorization):
         lead = task if isinstance(task, CategoryLearning) else task["type"][4]
         blocks = 2 if isinstance(model, models.RationalCategorization) else 6
         task = CategoryLearning(lead.coordinates, lead.categories, blocks, lists=8)
