@@ -204,6 +204,6 @@ def corner_test(
                     if (round_ <= direct).all()
                     else "undecided"
                 )
-                if np.isfinite([direct, round_]).all():
+                if not np.isnan(direct.sum() + round_.sum()):
                     rows.append([*(labels[n] for n in (start, centre, corner, end)), verdict])
     return pd.DataFrame(rows, columns=["start", "centre", "corner", "end", "verdict"])

@@ -14,8 +14,8 @@ from jaxmem.io.records import check_seconds, checked_lists
 from jaxmem.io.stimuli import check_blocks
 from jaxmem.io.tally import Tally, cases_of, grouped, pooled_columns, with_conditions
 from jaxmem.tasks import FreeRecall, Identification, Task
-from jaxmem.tasks.category_learning import LearningCurve
 from jaxmem.tasks.design import Design, Tasks
+from jaxmem.tasks.learning_curve import LearningCurve
 from jaxmem.tasks.stimuli import StimulusTask
 
 

@@ -45,9 +45,10 @@ def is_of_stimuli(data: pd.DataFrame) -> bool:
 def numbered(data: pd.DataFrame, name: str, labels: Sequence[Hashable]) -> np.ndarray:
     """Each row's place among the labels, from 1, or 0. A number may be written as text."""
     codes, found = columns.labels(data, name)
-    known = {str(label).strip(): n for n, label in enumerate(labels, 1)}
-    known |= {label: n for n, label in enumerate(labels, 1)}  # type: ignore[misc]
-    return np.array([known.get(x) or known.get(str(x).strip(), 0) for x in found])[codes]  # type: ignore[call-overload]
+    known: dict[Any, int] = {str(label).strip(): n for n, label in enumerate(labels, 1)}
+    known |= {label: n for n, label in enumerate(labels, 1)}
+    places: Any = [known.get(x) or known.get(str(x).strip(), 0) for x in found]
+    return np.array(places, np.intp).take(codes)
 
 
 def choices(data: pd.DataFrame, task: Any) -> np.ndarray:

@@ -23,7 +23,8 @@ from jaxmem.ops.lanes import in_lanes, keys, looked_up, secret_of, shuffles, uni
 from jaxmem.tasks.categorization import StudiedTask
 from jaxmem.tasks.cycles import MAX_TRIALS
 from jaxmem.tasks.records import Predicted, Seen, one_hot
-from jaxmem.tasks.stimuli import StimulusTask, floored, fresh, no_and_yes, whole_numbers
+from jaxmem.tasks.stimuli import StimulusTask, floored, fresh, whole_numbers
+lazy from jaxmem.tasks.learning_curve import LearningCurve
 
 MAX_STEPS, MAX_SHOWN = 20_000, 5_000
 _LANES = 256
@@ -147,7 +148,7 @@ class CategoryLearning(StudiedTask):
     def from_records(self, records: np.ndarray) -> np.ndarray:
         return records[..., : self.lists, :, :2]
 
-    def averaged(self) -> LearningCurve:
+    def averaged(self) -> StimulusTask:
         return LearningCurve(self)
 
     def expected(self) -> StimulusTask:
@@ -268,60 +269,3 @@ def _runs_slope(primals: tuple, tangents: tuple) -> tuple[Array, Array]:
 
     table, *slopes = jnp.unstack(_each_run(kernel, task, model, shown), axis=1)
     return table, reduce(add, (slope * changes[n] for slope, n in zip(slopes, moving, strict=True)))
-
-
-class LearningCurve(StimulusTask):
-    """A learning task's accuracy in each ``block`` of training, over fixed random orders."""
-
-    method: ClassVar[str] = "learn"
-    response_column: ClassVar[str] = "correct"
-    first_response: ClassVar[int] = 0
-
-    task: CategoryLearning
-    shown: Any
-
-    def __init__(self, task: CategoryLearning) -> None:
-        self.task, self.stimuli, shown = task, task.stimuli, task.order[:, None]
-        if not task.is_fixed:
-            passes = np.broadcast_to(shown, (task.training // len(shown), len(shown), task.orders))
-            shown = np.random.default_rng(0).permuted(passes, axis=1).reshape(task.training, -1)
-            shown = np.pad(shown, ((0, task.steps - task.training), (0, 0)))
-        self.shown = shown
-        self.sizes = tuple(np.bincount(task.blocks[: task.training])[1:].tolist())
-
-    def __getattr__(self, name: str) -> Any:
-        # A model asks a learning task about its stimuli.
-        if name in ("exemplars", "lists", "steps"):
-            return getattr(self.task, name)
-        raise AttributeError(name)
-
-    def rows(self) -> list[dict[str, Hashable]]:
-        return [{"block": block + 1} for block in range(len(self.sizes))]
-
-    def likelihood(self, model: Any) -> str:
-        return "exact" if self.task.is_fixed else "numerical"
-
-    def levels(self, model: Model, name: str, column: Any) -> dict[Hashable, list[int]]:
-        self.task.levels(model, name, column)
-        return super().levels(model, name, column)
-
-    def ask(self, model: Any) -> Array:
-        return self.table(model)
-
-    def table(self, bound: Any) -> Array:
-        task, shown = self.task, jnp.asarray(fresh(self.shown))
-        truth = task.take(task.categories, shown[: task.training])
-        is_right = truth[:, None] == np.arange(1, task.responses + 1)[None, :, None]
-        right = jnp.where(
-            is_right, jnp.moveaxis(runs(task, bound, shown.T), 0, -1)[: task.training], 0
-        )
-        total = partial(
-            jax.ops.segment_sum, segment_ids=self.trials()[0][0], num_segments=len(self.sizes)
-        )
-        return floored(no_and_yes(total(right.sum((1, 2))) / total((truth > 0).sum(1)).clip(1)))
-
-    def draw(self, bound: Any, key: Array) -> Array:
-        responses, shown = self.task.draw(bound, key)[0, : self.task.training].T
-        return 1 + (responses == self.task.take(self.task.categories, shown - 1))[None].astype(
-            jnp.int32
-        )
