@@ -3,14 +3,16 @@
 from collections.abc import Mapping
 from typing import Any, ClassVar, Self
 
+import equinox as eqx
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from jax.scipy.linalg import solve_triangular
 from jax.scipy.special import i0e
 from scipy.special import ndtri
+lazy from scipy.optimize import nnls
 
-from jaxmem.core import SCALE, Prior, Support, Value, param
+from jaxmem.core import SCALE, Model, Prior, Support, Value, param
 from jaxmem.core.comparing import Summary
 from jaxmem.core.gauges import CORRELATION, Gauged
 from jaxmem.models.similarity.percepts import Dispersed, turned
@@ -38,9 +40,15 @@ class ProbabilisticMDS(Dispersed):
         0.25, SCALE, prior=Prior(sd=0.6, spread=0.3), plausible=(0.15, 0.4), symbol="σ",
         meaning="SD of every percept on every dimension",
     )  # fmt: skip
+    rough_sds: tuple[float, ...] = eqx.field(default=(), static=True, kw_only=True, repr=False)
 
     def suits(self, task: Any) -> bool:
         return bool(task.measure == "distance")
+
+    def contains(self, other: Model) -> bool:
+        return Dispersed.contains(
+            self.with_values({"rough_sds": getattr(other, "rough_sds", ())}), other
+        )
 
     def label(self, task: Any) -> str:
         return (
@@ -68,7 +76,18 @@ class ProbabilisticMDS(Dispersed):
                 f"coincide; found {np.nanmin(data.values):g}"
             )
         model, notes = super().started(task, data)
-        return (model if self.form == "common" else model.sized(model.unit("sd", task))), notes
+        if self.form == "common":
+            return model, notes
+        model = model.sized(model.unit("sd", task))
+        return model.with_values({"rough_sds": _rough_sds(task, data)}), notes
+
+    def guess(self, task: Any, counts: np.ndarray) -> dict[str, Value]:
+        """From equal SDs, a fit to very unequal ones ends on a far lower peak."""
+        if not self.rough_sds:
+            return super().guess(task, counts)
+        sds = np.tile(self.rough_sds, (len(counts), 1))
+        own = {"sds": sds, "axis_sds": np.repeat(sds[..., None], self.axes(task), 2)}
+        return super().guess(task, counts) | own
 
     def _gaps(self, task: Any) -> tuple[Array, Array]:
         points, covariances = self.space(task), self.covariances(task)
@@ -117,6 +136,18 @@ class ProbabilisticMDS(Dispersed):
 
     def example_task(self) -> Judgement:
         return Judgement(8, trials=8)
+
+
+def _rough_sds(task: Any, data: Summary) -> tuple[float, ...]:
+    """A distance's variance is about the sum of its two stimuli's. Empty if none was repeated."""
+    values: Any = np.ma.masked_invalid(data.values)
+    variances = values.var(1, ddof=1).mean(0).filled(0)
+    known, each = variances > 0, np.eye(len(task.stimuli))
+    if not known.any():
+        return ()
+    shares = (each[task.first] + each[task.second])[known] / variances[known, None]
+    found = nnls(shares, np.ones(len(shares)))[0]
+    return tuple(np.sqrt(found.clip(variances[known].min() / 4)).tolist())
 
 
 class AshbyPerrin(Judge, Dispersed):
