@@ -14,12 +14,13 @@ lazy from jaxmem.io import read
 lazy from jaxmem.models.matching import minerva2
 lazy from jaxmem.recovery import Recovery, recover
 lazy from jaxmem.simulation import Population, predict, simulate
+lazy from jaxmem.simulation.training import Training, train
 
 __version__ = "0.1.0"
 
 __all__ = [
     "Fit", "Levels", "Model", "NumPySimulator", "Population", "Prior", "Recovery", "Responses",
-    "Simulator", "analysis", "compare", "core", "counts", "emulate", "fit", "load", "minerva2",
-    "models", "ops", "option", "param", "parameters", "plot", "predict", "read", "recover",
-    "responses", "sample", "save", "simulate", "tasks", "testing",
+    "Simulator", "Training", "analysis", "compare", "core", "counts", "emulate", "fit", "load",
+    "minerva2", "models", "ops", "option", "param", "parameters", "plot", "predict", "read",
+    "recover", "responses", "sample", "save", "simulate", "tasks", "testing", "train",
 ]  # fmt: skip

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import chdtri
 
 from jaxmem.core import StimulusModel
+from jaxmem.core.connectionist import Connectionist
 from jaxmem.core.gauges import Configuration
 from jaxmem.core.supports import Criteria, Linked, Scale
 from jaxmem.inference.layout import Entry
@@ -71,7 +72,7 @@ def search(problem: Problem, groups: Groups, start: np.ndarray, batch: int) -> O
     suspect = _doubtful(problem, groups, best)
     # A climb over sequences costs a hundred times one over a table.
     is_dear = any(task.case_column for task in problem.design.tasks)
-    is_dear |= problem.is_costly and isinstance(problem.model, StimulusModel)
+    is_dear |= problem.is_costly and isinstance(problem.model, StimulusModel | Connectionist)
     spaces = _spaces(problem)
     for restarts in _DEAR_RESTARTS if is_dear else _RESTARTS:
         (suspects,) = np.nonzero(suspect)

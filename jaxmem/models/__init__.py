@@ -2,6 +2,7 @@
 
 from jaxmem.core import Model
 from jaxmem.core.capabilities import Recognizer
+from jaxmem.core.connectionist import Connectionist
 from jaxmem.models.activation.act_r import ACTR
 from jaxmem.models.activation.act_star import ACTStar
 from jaxmem.models.activation.acte import ACTE
@@ -22,6 +23,12 @@ from jaxmem.models.matching.mcclelland_chappell import McClellandChappell
 from jaxmem.models.matching.minerva2 import Minerva2
 from jaxmem.models.matching.rem import REM
 from jaxmem.models.matching.todam import TODAM
+from jaxmem.models.networks.art import ART1
+from jaxmem.models.networks.autoassociator import Autoassociator
+from jaxmem.models.networks.backprop import Backprop
+from jaxmem.models.networks.linear import BSB, LinearAssociator
+from jaxmem.models.networks.recurrent import HRN, SRN
+from jaxmem.models.networks.sdm import SDM
 from jaxmem.models.recall.atkinson_shiffrin import AtkinsonShiffrin
 from jaxmem.models.recall.cmr import CMR
 from jaxmem.models.recall.fluctuation import ContextFluctuation
@@ -43,11 +50,12 @@ from jaxmem.models.similarity.scaling import MDS, DistanceDensity, SimilarityBia
 from jaxmem.models.similarity.timed import TakaneSergent, VisualSearch
 
 __all__ = [
-    "ACTE", "ACTR", "ALCOVE", "ALL", "BCDMEM", "CHARM", "CMR", "DPSD", "EVSD", "FLMP", "GCM", "GRT",
-    "MDS", "RECOGNITION", "REM", "SAM", "TODAM", "UVSD", "ACTStar", "AshbyPerrin",
-    "AtkinsonShiffrin", "AttentionLikelihood", "ConfiguralCue", "ConsequentialRegion",
-    "ContextFluctuation", "Contrast", "DecisionBound", "DetectionModel", "DistanceDensity", "Ennis",
-    "ExponentialLaw", "GuessingUVSD", "MDSChoice", "MatchedFilter", "MatrixModel",
+    "ACTE", "ACTR", "ALCOVE", "ALL", "ART1", "BCDMEM", "BSB", "CHARM", "CMR", "DPSD", "EVSD",
+    "FLMP", "GCM", "GRT", "HRN", "MDS", "NETWORKS", "RECOGNITION", "REM", "SAM", "SDM", "SRN",
+    "TODAM", "UVSD", "ACTStar", "AshbyPerrin", "AtkinsonShiffrin", "AttentionLikelihood",
+    "Autoassociator", "Backprop", "ConfiguralCue", "ConsequentialRegion", "ContextFluctuation",
+    "Contrast", "DecisionBound", "DetectionModel", "DistanceDensity", "Ennis", "ExponentialLaw",
+    "GuessingUVSD", "LinearAssociator", "MDSChoice", "MatchedFilter", "MatrixModel",
     "McClellandChappell", "MetcalfeMurdock", "Minerva2", "MixtureSD", "OneElement", "PowerLaw",
     "ProbabilisticMDS", "Prototype", "RationalCategorization", "RationalMemory", "ShepardKannappan",
     "SimilarityBias", "SimilarityChoice", "TakaneSergent", "TraceDiffusion", "TwoHighThreshold",
@@ -63,10 +71,14 @@ ALL: dict[str, type[Model]] = {
         RationalMemory, PowerLaw, ExponentialLaw, SimilarityChoice, MDSChoice, MDS, GCM, Prototype,
         FLMP, RationalCategorization, ALCOVE, ConfiguralCue, ConsequentialRegion, TraceDiffusion,
         ShepardKannappan, VisualSearch, TakaneSergent, SimilarityBias, Contrast, DistanceDensity,
-        ProbabilisticMDS, GRT, DecisionBound, AshbyPerrin, Ennis,
+        ProbabilisticMDS, GRT, DecisionBound, AshbyPerrin, Ennis, LinearAssociator, BSB, SDM,
+        Autoassociator, Backprop, ART1, SRN, HRN,
     )
 }  # fmt: skip
 """Every model, by its name on the command line."""
 
-RECOGNITION = {name: model for name, model in ALL.items() if issubclass(model, Recognizer)}
-"""Those that can do the recognition task."""
+NETWORKS = {name: model for name, model in ALL.items() if issubclass(model, Connectionist)}
+"""Those that `jaxmem.train` takes."""
+
+RECOGNITION = {n: x for n, x in ALL.items() if issubclass(x, Recognizer) and n not in NETWORKS}
+"""Those that do the recognition task with no likelihood to be learned."""

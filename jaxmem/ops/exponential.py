@@ -30,6 +30,15 @@ def halved(x: Array) -> Array:
 halved.defjvps(lambda change, value, _: change * value * -float(np.log(2)))
 
 
+@jax.custom_jvp
+def logistic(x: Array) -> Array:
+    odds = halved(LOG2E * jnp.abs(x))
+    return jnp.where(x > 0, 1, odds) / (1 + odds)
+
+
+logistic.defjvps(lambda change, value, _: change * value * (1 - value))
+
+
 @cache
 def _coefficients(bits: int) -> list[float]:
     """Highest first. The last is exactly 1, so that identical stimuli have a similarity of 1."""

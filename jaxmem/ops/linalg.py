@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-_UNROLLED = 36
+_UNROLLED, _LONGEST = 36, 100
 
 
 @jax.custom_vjp
@@ -35,12 +35,17 @@ def times(matrices: Array, vectors: Array) -> Array:
     return contract(matrices.swapaxes(0, 1), vectors[:, None])
 
 
-def contract(left: Array, right: Array) -> Array:
+def contract(left: Array, right: Array, longest: int = _UNROLLED) -> Array:
     """``Σ_i left[i] * right[i]``, with broadcasting."""
-    if len(left) > _UNROLLED:
+    if len(left) > longest:
         return (left * right).sum(0)
     # XLA's CPU backend vectorises a chain of additions, but not a reduction over a leading axis.
     return sum((left[i] * right[i] for i in range(1, len(left))), left[0] * right[0])
+
+
+def inner(left: Array, right: Array) -> Array:
+    """`contract` for a network's layers, which repay a longer chain."""
+    return contract(left, right, _LONGEST)
 
 
 @jax.custom_jvp

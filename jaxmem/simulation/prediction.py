@@ -16,8 +16,10 @@ from jaxmem.simulation.subjects import design_for, run
 from jaxmem.tasks import FreeRecall
 from jaxmem.tasks.coverage import NotLearnedError
 from jaxmem.tasks.design import Design, Tasks
+from jaxmem.tasks.lessons import NetworkTask
 
 _LATTICE_TRIALS, _SIMULATED_TRIALS, _SIMULATED_LISTS = 4_000_000, 500_000, 100_000
+_SIMULATED_NETWORKS = 2_000
 _LATTICE_TOLERANCE = 5e-4
 
 
@@ -98,6 +100,8 @@ def _learned(design: Design, people: Model) -> tuple[np.ndarray, str]:
     least = _SIMULATED_TRIALS
     if isinstance(design.lead, FreeRecall):
         design, least = Design.of(design.lead.with_lists(256, FreeRecall)), _SIMULATED_LISTS
+    elif isinstance(design.lead, NetworkTask):
+        least = _SIMULATED_NETWORKS * design.lead.size
     for index in uncovered:
         one = jax.tree.map(itemgetter(index), people)
         table[index] = simulated_rates(design, one, least, 0)[0]

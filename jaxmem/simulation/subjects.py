@@ -1,5 +1,6 @@
 """Simulating many subjects."""
 
+import warnings
 from collections.abc import Collection
 from functools import partial
 
@@ -11,6 +12,7 @@ from jax import Array
 
 from jaxmem.core import Model, Simulator
 from jaxmem.core.checks import listed, whole_number
+from jaxmem.core.connectionist import Connectionist
 from jaxmem.core.model import check_is_model
 from jaxmem.core.naming import named_values
 from jaxmem.core.recalling import MAX_STEPS, SearchModel
@@ -74,7 +76,8 @@ def simulate(
     Returns
     -------
     pandas.DataFrame
-        A long table with the same columns as observed data.
+        A long table with the same columns as observed data. A subject whose network diverged is
+        left out with a warning, and listed in ``attrs["diverged"]``.
     """
     design, centre = design_for(model, task, population)
     held = centre.batch_shape()
@@ -98,6 +101,7 @@ def simulate(
     people = population.draw(centre, design, subjects, seed) if population else centre
     values = run(design, people, subjects, seed, counts, batch_size, progress)
     ids = {"subject": np.arange(1, subjects + 1)}
+    lost = _diverged(values, counts, len(rows)) if isinstance(model, Connectionist) else []
     if counts:
         table = cell_table(design, ids, {"count": values})
     elif design.is_plain:
@@ -107,7 +111,20 @@ def simulate(
     used = people.with_values(dict.fromkeys(design.ignores(people)))
     for name, truth in named_values(used).items() if population else ():
         table[f"true_{name}"] = truth[table["subject"].to_numpy() - 1]
+    if lost:
+        warnings.warn(
+            f"a network diverged for subjects {listed(lost)}, who are left out", stacklevel=3
+        )
+        table = table[~table["subject"].isin(lost)].reset_index(drop=True)
+        table.attrs["diverged"] = lost
     return table
+
+
+def _diverged(values: np.ndarray, counts: bool, trials: int) -> list[int]:
+    """The subjects who lack some response."""
+    flat = (values[..., 0] if values.ndim == 4 else values).reshape(len(values), -1)
+    given = flat.sum(1) if counts else np.count_nonzero(flat, axis=1)
+    return [int(index) + 1 for index in np.flatnonzero(given < trials)]
 
 
 def design_for(

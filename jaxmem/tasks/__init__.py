@@ -15,6 +15,7 @@ from jaxmem.tasks.identification import FactorialIdentification, Identification
 from jaxmem.tasks.interference import Fan, Interference
 from jaxmem.tasks.learning import PairedAssociates
 from jaxmem.tasks.pairs import CuedRecognition, PairRecognition, Pairs
+from jaxmem.tasks.pattern_learning import Patterns, PrototypeLearning, SequentialLearning
 from jaxmem.tasks.recognition import Recognition
 from jaxmem.tasks.sequence import ResponseSequence
 from jaxmem.tasks.standard import (
@@ -25,13 +26,15 @@ from jaxmem.tasks.standard import (
     word_frequency,
 )
 from jaxmem.tasks.structures import five_four, randomization, six_types
+from jaxmem.tasks.study_probe import StudyProbePause
 
 __all__ = [
     "ALL", "Categorization", "CategoryLearning", "ContinuousRecognition", "CuedPairs", "CuedRecall",
     "CuedRecognition", "FactorialIdentification", "Fan", "ForcedChoice", "FreeRecall",
     "Generalization", "Identification", "Interference", "Items", "Judgement", "OldNew",
-    "PairRecognition", "PairedAssociates", "Pairs", "Recognition", "ResponseSequence", "Retention",
-    "SameDifferent", "Spacing", "Task", "Triangle", "VisualSearch", "category_length", "five_four",
+    "PairRecognition", "PairedAssociates", "Pairs", "Patterns", "PrototypeLearning", "Recognition",
+    "ResponseSequence", "Retention", "SameDifferent", "SequentialLearning", "Spacing",
+    "StudyProbePause", "Task", "Triangle", "VisualSearch", "category_length", "five_four",
     "frequency_judgement", "heathcote_massed", "heathcote_spaced", "list_length", "list_strength",
     "randomization", "six_types", "word_frequency",
 ]  # fmt: skip
@@ -40,5 +43,5 @@ ALL = (
     Recognition, ForcedChoice, PairRecognition, CuedRecognition, ContinuousRecognition, FreeRecall,
     CuedRecall, Interference, Retention, Spacing, PairedAssociates, Fan, Identification,
     FactorialIdentification, Categorization, CategoryLearning, OldNew, Generalization, Judgement,
-    SameDifferent, Triangle, VisualSearch,
+    SameDifferent, Triangle, VisualSearch, SequentialLearning, PrototypeLearning, StudyProbePause,
 )  # fmt: skip

@@ -131,7 +131,8 @@ class ForcedChoice(ListTask):
 
     def draw(self, bound: Any, key: Array) -> Array:
         if isinstance(bound, EvidenceModel):
-            return 1 + (self._evidence(bound, key) > 0).astype(jnp.int32)
+            leads = self._evidence(bound, key)
+            return self._flagged(bound, 1 + (leads > 0).astype(jnp.int32), leads)
         kinds, offered = self.choices.probes, self.choices.alternatives
         correct = [
             bound.at(row).draw_choices(own, offered, self.lists * kind.size).reshape(self.lists, -1)

@@ -158,9 +158,11 @@ class CuedRecall(CuedTask):
         def one(key: Array) -> Array:
             for_list, for_ties = jax.random.split(key)
             matches = jnp.where(is_cue, -jnp.inf, memory.matches(for_list, study))
-            best = matches >= matches.max(1, keepdims=True)
+            best = (matches >= matches.max(1, keepdims=True)) & ~is_cue
             share = best[np.arange(len(cues)), answers] / best.sum(1, dtype=jnp.float32)
-            return 1 + (fine_uniform(secrets(for_ties, 1)[0], cues.shape) < share).astype(jnp.int32)
+            right = fine_uniform(secrets(for_ties, 1)[0], cues.shape) < share
+            # Only a network that diverged has no best match.
+            return jnp.where(best.any(1), 1 + right, 0).astype(jnp.int32)
 
         return jax.lax.map(one, jax.random.split(key, self.lists))
 

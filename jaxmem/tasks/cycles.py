@@ -7,11 +7,13 @@ from typing import Any, ClassVar
 
 import equinox as eqx
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
 from jaxmem.core import EvidenceModel, Model, StudyList
 from jaxmem.core.checks import whole_number
+from jaxmem.core.connectionist import Connectionist
 from jaxmem.core.items import MAX_ITEMS
 from jaxmem.core.parameter import Column, columns_of
 from jaxmem.core.pytree import Pytree
@@ -134,6 +136,14 @@ class ListTask(Task):
         """``[lists, trials]``."""
         memory, keys = self.memory(model), jax.random.split(key, self.lists)
         return jax.lax.map(lambda k: self.scored.evidence(memory, k), keys)
+
+    def _flagged(self, model: Model, responses: Array, evidence: Array) -> Array:
+        """A network that diverged gives no responses, which are 0."""
+        return (
+            jnp.where(jnp.isnan(evidence), 0, responses)
+            if isinstance(model, Connectionist)
+            else responses
+        )
 
     def _by_evidence(self, model: EvidenceModel) -> Array:
         if self.likelihood(model) != "learned":

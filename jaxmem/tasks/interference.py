@@ -2,17 +2,24 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 from typing import Any, ClassVar
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from jaxmem.core import Model
 from jaxmem.core.checks import one_of, whole_number
+from jaxmem.core.connectionist import PatternNetwork
 from jaxmem.core.histories import Probe, Trace
+from jaxmem.ops.draws import fine_uniform, secrets
+from jaxmem.ops.lanes import keys
 from jaxmem.tasks.cued import MAX_PRESENTATIONS, CuedTask, crossed, cycled, duration
 from jaxmem.tasks.cued_recall import MAX_PAIRS
 from jaxmem.tasks.cycles import MAX_TRIALS
+from jaxmem.tasks.teaching import alone, interference_chances
 
 
 class Interference(CuedTask):
@@ -96,6 +103,28 @@ class Interference(CuedTask):
 
     def outcomes(self, responses: np.ndarray) -> dict[str, np.ndarray]:
         return dict(zip(("b_recalled", "c_recalled"), np.divmod(responses - 1, 2), strict=True))
+
+    def accepts(self, model: Model) -> bool:
+        return isinstance(model, PatternNetwork) or super().accepts(model)
+
+    def is_black_box(self, model: Model) -> bool:
+        return isinstance(model, PatternNetwork) or super().is_black_box(model)
+
+    def draw(self, bound: Any, key: Array) -> Array:
+        """A network has the two lists as in `SequentialLearning`. Time does nothing to it."""
+        if not isinstance(bound, PatternNetwork):
+            return super().draw(bound, key)
+        parts, pairs = [], self.sizes[0]
+        for number, (row, (first, second)) in enumerate(zip(self.rows(), self.probes, strict=True)):
+            passes = len(first.target.ages), len(second.target.ages)
+            chances = partial(
+                interference_chances, pairs, passes, bool(first.rivals[0]), first.target.seconds
+            )
+            for_lists, for_choices = jax.random.split(jax.random.fold_in(key, number))
+            found = jax.vmap(partial(alone, chances, bound.at(row)))(keys(for_lists, self.lists))
+            right = fine_uniform(secrets(for_choices, 1)[0], found.shape) < found
+            parts.append(jnp.where(jnp.isnan(found[:, 0]), 0, 1 + 2 * right[:, 0] + right[:, 1]))
+        return jnp.concatenate(parts, 1).astype(jnp.int32)
 
     def table(self, bound: Any) -> Array:
         first, second = (jnp.stack([1 - p, p], 1) for p in self.recalled(self.retrieval(bound)).T)

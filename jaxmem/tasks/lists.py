@@ -5,6 +5,7 @@ import numpy as np
 from jax import Array
 
 from jaxmem.core import EvidenceModel
+from jaxmem.core.connectionist import Connectionist
 from jaxmem.core.study import Trials
 from jaxmem.ops.draws import WIDE_VECTORS
 
@@ -24,4 +25,6 @@ def simulated_evidence(
 def _chunk(model: EvidenceModel, trials: Trials, number: np.ndarray) -> Array:
     key = jax.random.fold_in(jax.random.key(0, impl="threefry2x32"), number)
     keys = jax.random.split(key, CHUNK)
-    return jax.lax.map(lambda key: trials.evidence(model, key), keys, batch_size=10)
+    # Networks are dealt out in cache-sized parts of their own.
+    batch = CHUNK if isinstance(model, Connectionist) else 10
+    return jax.lax.map(lambda key: trials.evidence(model, key), keys, batch_size=batch)

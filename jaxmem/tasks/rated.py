@@ -56,7 +56,8 @@ class RatingTask(ListTask):
             ]
         else:
             evidence = self.study.split(self._evidence(bound, key))
-            ratings = list(map(rate, evidence, self._criteria(bound), strict=True))
+            both = zip(evidence, self._criteria(bound), strict=True)
+            ratings = [self._flagged(bound, rate(own, criteria), own) for own, criteria in both]
         return jnp.concatenate([part.reshape(self.lists, -1) for part in ratings], axis=1)
 
     def table(self, bound: Any) -> Array:

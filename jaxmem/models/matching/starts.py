@@ -28,7 +28,11 @@ class Curves(NamedTuple):
     def value(self, hits: np.ndarray, false_alarms: np.ndarray) -> np.ndarray:
         weights = hits * (1 - hits) * false_alarms * (1 - false_alarms)
         observed = np.average(ndtri(hits) - ndtri(false_alarms), 1, weights)
-        return np.interp(observed, np.maximum.accumulate(self.separation), self.values)
+        # A rate of decay lowers d′.
+        rising = slice(None, None, 1 if self.separation[-1] >= self.separation[0] else -1)
+        return np.interp(
+            observed, np.maximum.accumulate(self.separation[rising]), self.values[rising]
+        )
 
     def criteria(self, value: Any, false_alarms: np.ndarray) -> np.ndarray:
         value = np.reshape(value, (-1, 1)).clip(*self.values[[0, -1]])

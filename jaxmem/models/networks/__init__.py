@@ -1,0 +1,1 @@
+"""Distributed and connectionist models."""
