@@ -1,8 +1,9 @@
-"""Measures on long tables of recognition, recall and similarity, observed or simulated."""
+"""Measures of recognition, recall, similarity and networks, on observed or simulated data."""
 
 from jaxmem.analysis.attention import optimal_attention
 from jaxmem.analysis.environment import NeedOdds, need_odds
 from jaxmem.analysis.forced import afc_d_prime, afc_proportion, forced_choice, forced_choice_bias
+from jaxmem.analysis.hidden import Clusters, clusters
 from jaxmem.analysis.misfit import ChiSquare, chi_square
 from jaxmem.analysis.predictive import predicted_trials
 from jaxmem.analysis.profiles import Profile, profile
@@ -28,11 +29,11 @@ from jaxmem.analysis.shape import Curvature, curvature
 from jaxmem.analysis.simultaneous import SimultaneousFit, simultaneous_fit
 
 __all__ = [
-    "Bootstrap", "ChiSquare", "Curvature", "NeedOdds", "Neighbours", "Profile", "Scaling",
-    "SimultaneousFit", "afc_d_prime", "afc_proportion", "bootstrap", "category_clustering",
-    "chi_square", "corner_test", "curvature", "first_recall", "forced_choice", "forced_choice_bias",
-    "grt_hierarchy", "lag_crp", "marginal_invariance", "nearest_neighbours", "need_odds",
-    "nonmetric_scaling", "optimal_attention", "predicted_trials", "procrustes", "profile",
-    "recall_errors", "roc", "sampling_independence", "serial_position", "simultaneous_fit",
-    "yes_no",
+    "Bootstrap", "ChiSquare", "Clusters", "Curvature", "NeedOdds", "Neighbours", "Profile",
+    "Scaling", "SimultaneousFit", "afc_d_prime", "afc_proportion", "bootstrap",
+    "category_clustering", "chi_square", "clusters", "corner_test", "curvature", "first_recall",
+    "forced_choice", "forced_choice_bias", "grt_hierarchy", "lag_crp", "marginal_invariance",
+    "nearest_neighbours", "need_odds", "nonmetric_scaling", "optimal_attention", "predicted_trials",
+    "procrustes", "profile", "recall_errors", "roc", "sampling_independence", "serial_position",
+    "simultaneous_fit", "yes_no",
 ]  # fmt: skip

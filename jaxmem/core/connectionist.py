@@ -92,6 +92,10 @@ class PatternNetwork(Connectionist):
         """An output on a scale whose sign is that of the feature."""
         return output
 
+    def had_room(self, weights: dict) -> Any:
+        """For each lane, whether it could learn everything that it was shown."""
+        return True
+
     def repeats(self, seconds: float) -> int:
         """The learning trials in one presentation."""
         return max(1, round(seconds * self.rehearsals))

@@ -1,6 +1,7 @@
 """Figures from tables. Each draws on the ``ax`` given, or on a new figure, and returns the axes."""
 
 from jaxmem.plot.figures import intervals, ranks, recovery, roc
+from jaxmem.plot.networks import dendrogram, training_curves
 from jaxmem.plot.recall import (
     category_clustering,
     first_recall,
@@ -19,7 +20,8 @@ from jaxmem.plot.similarity import (
 from jaxmem.plot.zrocs import average_zroc, zroc
 
 __all__ = [
-    "average_zroc", "category_clustering", "configuration", "confusions", "first_recall", "grt",
-    "intervals", "lag_crp", "learning_curves", "need_odds", "observed_predicted", "ranks",
-    "recall_errors", "recovery", "roc", "serial_position", "zroc",
+    "average_zroc", "category_clustering", "configuration", "confusions", "dendrogram",
+    "first_recall", "grt", "intervals", "lag_crp", "learning_curves", "need_odds",
+    "observed_predicted", "ranks", "recall_errors", "recovery", "roc", "serial_position",
+    "training_curves", "zroc",
 ]  # fmt: skip

@@ -257,7 +257,8 @@ class Patterns(Lesson):
         cues, targets = jax.tree.map(
             lambda x: jnp.asarray(fresh(x), dtype), (self.cues, self.targets)
         )
-        return Run(taught(model, model.start(secret, sizes, dtype), cues, targets, order), {})
+        weights = taught(model, model.start(secret, sizes, dtype), cues, targets, order)
+        return Run(weights, {}, model.had_room(weights))
 
 
 def _patterns(name: str, given: Any) -> Any:

@@ -65,6 +65,9 @@ class ART1(Associative):
             "was_full": jnp.zeros(lanes, bool),
         }
 
+    def had_room(self, weights: dict) -> Any:
+        return ~weights["was_full"]
+
     def _search(self, weights: dict, patterns: Array) -> tuple[Array, ...]:
         """The inputs; and ``[nodes, probes, lanes]`` of activity, match and whether it passes."""
         templates = weights["templates"]
@@ -98,7 +101,9 @@ class ART1(Associative):
         output = inner(signs.swapaxes(0, 1)[:, :, None], wins[:, None].astype(signs.dtype))
         tried = 1 + (used & (activity > jnp.where(wins, activity, -1).max(0)[None])).sum(0)
         strength = jnp.where(used, match, 0).max(0)
-        return Answer(output, strength, wins.astype(signs.dtype), tried, ~weights["was_full"][None])
+        return Answer(
+            output, strength, wins.astype(signs.dtype), tried, self.had_room(weights)[None]
+        )
 
 
 def _winner(activity: Array, passes: Array) -> Array:
