@@ -79,7 +79,10 @@ def _turn(seconds: float) -> Timing:
         start = time.perf_counter()
         result = _contender()
         times.append(time.perf_counter() - start)
-    # macOS counts in bytes and Linux in kilobytes.
+    return Timing(times[0], min(times), peak(), result)
+
+
+def peak() -> float:
+    """This process's, in MB. macOS counts in bytes and Linux in kilobytes."""
     unit = 1e6 if sys.platform == "darwin" else 1e3
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / unit
-    return Timing(times[0], min(times), peak, result)
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / unit

@@ -4,17 +4,18 @@ Run ``python -m benchmarks.networks`` with any of ``training``, ``kanerva`` and 
 """
 
 import sys
+import time
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from multiprocessing import get_context
 
 import jax
 import numpy as np
-from examples.attractors import restored
 
 import jaxmem as jm
 from benchmarks.baselines import networks as baseline
-from benchmarks.measure import CORES, measure, race, show
+from benchmarks.measure import CORES, measure, peak, race, show
+from examples.attractors import restored
 from jaxmem.models import HRN, Backprop
 from jaxmem.tasks import SequentialLearning, StudyProbePause
 
@@ -64,14 +65,11 @@ def training() -> None:
         show(title, "networks", done)
 
 
-def at_kanervas_size():
-    model = jm.models.SDM(locations=10**6, radius=451, iterations=20)
-    return lambda: restored(model, 1000, 10_000, [100, 150, 180, 210, 240, 300], 1, probes=10)
-
-
 def kanerva() -> None:
-    found = measure(at_kanervas_size)
-    print(found.result.to_string(), f"{found.steady:.0f} s, peak {found.peak:,.0f} MB", sep="\n")
+    """Run it alone, since the peak is the whole process's."""
+    model, start = jm.models.SDM(locations=10**6, radius=451, iterations=20), time.perf_counter()
+    print(restored(model, 1000, 10_000, [100, 160, 200, 230, 260, 300], 1, probes=8).to_string())
+    print(f"{time.perf_counter() - start:.0f} s, peak {peak():,.0f} MB")
 
 
 def through(way: str, name: str, networks: int):

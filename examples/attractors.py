@@ -68,7 +68,8 @@ def restored(
     """The share of cues, each this many bits from a stored word, that are read back to it."""
     rng = np.random.default_rng(0)
     stored = rng.random((networks, words, bits), np.float32) < 0.5
-    training, wanted, found = jm.train(model, Patterns(stored)), stored[:, :probes], {}
+    training = jm.train(model, Patterns(stored), networks=networks)
+    wanted, found = stored[:, :probes], {}
     for count in flips:
         is_flipped = rng.random(wanted.shape).argsort(-1) < count
         found[count] = ((training.probe(wanted ^ is_flipped).output > 0) == wanted).all(-1).mean()

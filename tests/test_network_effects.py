@@ -13,7 +13,9 @@ def curves(model, task):
     return jm.train(model, task, networks=100).table.pivot_table("correct", "epoch", "tested")
 
 
-@pytest.mark.parametrize("change", [{}, {"hidden": 200}, {"learning_rate": 0.1}])
+@pytest.mark.parametrize(
+    "change", [{}, {"hidden": 150, "learning_rate": 0.1}, {"learning_rate": 0.1}]
+)
 def test_back_propagation_loses_one_list_before_it_has_the_next(change):
     model, task = interference.CONDITIONS["Back-propagation, in turn"]
     found = curves(model.replace(**change), task)

@@ -1,12 +1,12 @@
 """Networks' learning and forgetting, and the clusters of their hidden states."""
 
 from itertools import cycle
+from typing import Any
 
 import pandas as pd
 from matplotlib.axes import Axes
 from scipy.cluster import hierarchy
 
-from jaxmem.analysis.hidden import Clusters
 from jaxmem.io import columns
 from jaxmem.plot.figures import COLOURS, labelled, plain
 
@@ -40,7 +40,7 @@ def training_curves(
     return ax
 
 
-def dendrogram(clusters: Clusters, ax: Axes | None = None) -> Axes:
+def dendrogram(clusters: Any, ax: Axes | None = None) -> Axes:
     """The tree from `jaxmem.analysis.clusters`, with each label in a colour of its own."""
     ax = labelled(ax, "Distance", "Pattern")
     names = [plain(own) for own in clusters.labels]
