@@ -95,9 +95,9 @@ if __name__ == "__main__":
         print(title, table.round(3), sep="\n")
         colours = jm.plot.figures.COLOURS
         table.plot(ax=ax, style=["o-", "s--"], color=colours, title=title, xlabel=x, ylabel=y)
-    strengths = prototypes().groupby("probe")["strength"].mean()[["prototype", "old", "new"]]
+    strengths = prototypes().groupby("probe")["familiarity"].mean()[["prototype", "old", "new"]]
     print(strengths.round(3))
     strengths.plot.bar(
-        ax=axes[1, 2], rot=0, title="Autoassociator", xlabel="Probe", ylabel="Strength"
+        ax=axes[1, 2], rot=0, title="Autoassociator", xlabel="Probe", ylabel="Familiarity"
     )
     figure.savefig("attractors.png", dpi=150)

@@ -26,8 +26,8 @@ def sensitivity(model: jm.Model, rehearsals: list[int]) -> pd.DataFrame:
     rows = {}
     for count in rehearsals:
         table = jm.train(model.replace(rehearsals=count), Recognition(16), networks=NETWORKS).table
-        new = table.query("status == 'new'")["strength"]
-        table["d"] = (table["strength"] - new.mean()) / new.std()
+        new = table.query("status == 'new'")["familiarity"]
+        table["d"] = (table["familiarity"] - new.mean()) / new.std()
         kinds = {"early": "position <= 8", "last": "position == 16"}
         rows[count] = {name: table.query(which)["d"].mean() for name, which in kinds.items()}
     return pd.DataFrame(rows).T.rename_axis("rehearsals")

@@ -9,8 +9,9 @@ lazy from jaxmem.inference.distribution import Responses, counts, responses
 lazy from jaxmem.inference.emulating import emulate
 lazy from jaxmem.inference.fitting import Fit, fit
 lazy from jaxmem.inference.sampling import sample
-lazy from jaxmem.inference.storage import load, save
+lazy from jaxmem.inference.storage import save
 lazy from jaxmem.io import read
+lazy from jaxmem.loading import load
 lazy from jaxmem.models.matching import minerva2
 lazy from jaxmem.recovery import Recovery, recover
 lazy from jaxmem.simulation import Population, predict, simulate

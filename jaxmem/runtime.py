@@ -12,6 +12,7 @@ from typing import Any
 
 import jax
 import numpy as np
+from jax.sharding import Mesh
 lazy from rich.console import Console
 lazy from rich.progress import Progress
 
@@ -44,6 +45,32 @@ def on_cpu() -> bool:
     """Whether work goes to the CPU, where batches should fit its cache."""
     device = jax.config.jax_default_device  # type: ignore[attr-defined]
     return (getattr(device, "platform", device) or jax.default_backend()) == "cpu"
+
+
+def devices() -> tuple[Any, ...]:
+    """Every local one of the kind in use, unless the user has chosen one."""
+    chosen = jax.config.jax_default_device  # type: ignore[attr-defined]
+    return tuple(jax.local_devices(backend=chosen)) if isinstance(chosen, str | None) else (chosen,)
+
+
+def across(function: Callable, own: tuple[Any, ...]) -> Callable:
+    """``function(common, parts, device's number)``, with the first axis of each of the ``parts``
+    and of the results split between these devices.
+    """
+    if len(own) == 1:
+        return lambda common, parts: function(common, parts, 0)
+    return jax.shard_map(
+        lambda common, parts: function(common, parts, jax.lax.axis_index("devices")),
+        mesh=Mesh(np.array(own), "devices"), in_specs=(jax.P(), jax.P("devices")),
+        out_specs=jax.P("devices"), check_vma=False,
+    )  # fmt: skip
+
+
+def gpu_room(most: int, bytes_each: int) -> int:
+    """At ``most`` this many things, or what the device's memory holds with every thread at work."""
+    limit = (devices()[0].memory_stats() or {}).get("bytes_limit")
+    fits = most if limit is None else max(1, limit // (bytes_each * (cores() + 1)))
+    return min(most, 1 << fits.bit_length() - 1)
 
 
 def cpu_if(small: bool) -> AbstractContextManager:

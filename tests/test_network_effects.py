@@ -14,7 +14,7 @@ def curves(model, task):
 
 
 @pytest.mark.parametrize(
-    "change", [{}, {"hidden": 150, "learning_rate": 0.1}, {"learning_rate": 0.1}]
+    "change", [{}, {"hidden": 100, "learning_rate": 0.1}, {"learning_rate": 0.1}]
 )
 def test_back_propagation_loses_one_list_before_it_has_the_next(change):
     model, task = interference.CONDITIONS["Back-propagation, in turn"]
@@ -82,7 +82,7 @@ def test_the_box_perceives_categorically():
 
 
 def test_the_autoassociator_extracts_a_prototype_and_completes_patterns():
-    strength = attractors.prototypes().groupby("probe")["strength"].mean()
+    strength = attractors.prototypes().groupby("probe")["familiarity"].mean()
     assert strength["prototype"] - 0.05 > strength["old"] > strength["new"]
     filled = attractors.completion([12, 23])
     assert filled[12] > 0.99 > 0.8 > filled[23]

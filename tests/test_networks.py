@@ -101,7 +101,7 @@ def test_the_autoassociator_follows_its_equations():
     assert_allclose(run.weights["weights"][0], matrix.T, atol=1e-12)
     wanted = np.array([connections.settle(matrix, own) for own in probes])
     assert_allclose(run.probe(probes).output[0], wanted, atol=1e-12)
-    assert_allclose(run.probe(probes).strength[0], (wanted * probes).mean(1), atol=1e-12)
+    assert_allclose(run.probe(probes).familiarity[0], (wanted * probes).mean(1), atol=1e-12)
 
 
 @pytest.mark.parametrize(("rate", "activity"), [(0, 1 / 2), (0.85, 2 / 3)])

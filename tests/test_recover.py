@@ -36,7 +36,7 @@ def test_the_summary_counts_a_failure_as_a_miss():
             "outcome": ["converged"] * 3 + ["failed"],
         }
     )
-    row = jm.Recovery(table, 0.9, "exact", ()).summary().loc["mu"]
+    row = jm.Recovery(lambda: [table[:1], table[1:]], 0.9, "exact", ()).summary().loc["mu"]
     assert row[["bias", "rmse", "coverage", "unusable"]].tolist() == pytest.approx(
         [0.5, (1.25 / 3) ** 0.5, 0.5, 1]
     )

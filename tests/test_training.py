@@ -25,13 +25,17 @@ DELTA = LinearAssociator(rule="delta", features=8)
 
 def test_a_network_that_diverges_is_flagged_and_leaves_the_others_untouched():
     sound, mixed = (
-        jm.train(DELTA.replace(learning_rate=[0.5, rate, 0.5]), SHORT) for rate in (0.5, 50)
+        jm.train(DELTA.replace(learning_rate=[0.5, rate, 0.5]), SHORT) for rate in (0.5, 2.2)
     )
     assert mixed.outcome.tolist() == ["settled", "diverged", "settled"]
     lost = mixed.table["network"] == 2
     assert mixed.table.loc[lost, "correct"].isna().all()
     pd.testing.assert_frame_equal(mixed.table[~lost], sound.table[~lost])
-    assert np.isnan(mixed.probe(np.ones((1, 16))).strength[:, 0]).tolist() == [False, True, False]
+    assert np.isnan(mixed.probe(np.ones((1, 16))).familiarity[:, 0]).tolist() == [
+        False,
+        True,
+        False,
+    ]
 
 
 def test_a_network_depends_only_on_the_seed_and_its_number():
@@ -72,7 +76,7 @@ def test_each_does_the_tasks_of_the_other_models(name):
 
 @slow
 def test_a_trained_hrn_does_recognition_and_neither_recurrent_network_does_recall():
-    data = jm.simulate(HRN(training=1500), Recognition(4, ratings=2), subjects=100)
+    data = jm.simulate(HRN(pretraining=1500), Recognition(4, ratings=2), subjects=100)
     assert np.diff(data.groupby("status")["rating"].mean()[["new", "old"]]) > 0.5
     with pytest.raises((TypeError, ValueError), match="CuedRecall"):
         jm.simulate(HRN(), CuedRecall())
@@ -115,6 +119,27 @@ def test_vigilance_is_recovered_through_a_learned_likelihood():
     assert 0.8 < found["coverage"] < 0.97
 
 
+@slow
+def test_rates_are_not_predicted_from_networks_that_diverged():
+    with pytest.warns(UserWarning, match="diverged on 100.00%"):
+        assert jm.predict(DELTA.replace(learning_rate=2.3), SHORT)["probability"].isna().all()
+
+
+@slow
+def test_a_list_that_was_never_studied_has_no_rivals_to_offer():
+    task = Interference(4, paradigm="A-C", ab_presentations=1, ac_presentations=0)
+    data = jm.simulate(Backprop(learning_rate=0, hidden=4), task, subjects=2000)
+    assert_allclose(data[["b_recalled", "c_recalled"]].mean(), [1 / 4, 0], atol=0.02)
+
+
+@slow
+@pytest.mark.parametrize("task", [SHORT, PrototypeLearning(), Patterns(1e4 * np.eye(3))])
+def test_rehearsals_multiply_hebbian_learning(task):
+    once, thrice = (jm.train(LinearAssociator(rehearsals=n), task, networks=2) for n in (1, 3))
+    assert_allclose(3 * once.weights["weights"], thrice.weights["weights"], 1e-5, 1e-4)
+    assert (thrice.outcome == "settled").all()
+
+
 def test_training_lists_have_the_statistics_asked_for():
     task = StudyProbePause(8, 2, frequencies={"h": 3, "l": 1}, recurrences={"h": 1, "l": 4})
     secret = np.arange(40_000, dtype=np.uint32).reshape(2, -1)
@@ -149,6 +174,10 @@ def test_the_curves_are_the_means_for_each_list():
         (lambda: jm.train(Backprop(learning_rate=[0.1, 0.2]), networks=3), "1 or 3 networks"),
         (lambda: jm.train(Backprop(hidden=4000), networks=10**5), "the limit is"),
         (lambda: jm.train(DELTA, SHORT, networks=3).probe(np.ones((2, 5))), "16 finite elements"),
+        (lambda: jm.train(DELTA, Recognition(seconds=1.5)), "1.5 learning trials"),
+        (lambda: jm.train(DELTA, Recognition(lists=2)), "one list"),
+        (lambda: jm.train(Backprop(), Patterns([[1, -1]])), "between 0 and 1"),
+        (lambda: jm.train(jm.models.ART1(), Patterns([[0, 0]])), "all 0"),
         (lambda: Patterns([[1, np.nan]]), "not finite"),
         (lambda: Patterns(np.eye(3), np.eye(2)), "3 cues, but 2 targets"),
         (lambda: SequentialLearning(epochs=(7, 20)), "multiple of every"),

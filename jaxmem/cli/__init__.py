@@ -10,7 +10,7 @@ lazy import pandas as pd
 import jaxmem as jm
 from jaxmem.cli.output import Format, emit, say
 lazy from jaxmem import tasks
-lazy from jaxmem.cli import arguments
+lazy from jaxmem.cli import arguments, studies, timing
 lazy from jaxmem.cli.demo import run
 lazy from jaxmem.models import ALL
 
@@ -80,6 +80,59 @@ def fit(
 
 
 @app.command()
+def recover(
+    study: Annotated[
+        list[str], typer.Argument(help="A TOML file, or one or more names from `jaxmem models`.")
+    ],
+    out: Annotated[
+        Path | None, typer.Option(help="A folder for the results. The same command resumes it.")
+    ] = None,
+    replicates: Annotated[int | None, typer.Option(help="Data sets for each design.")] = None,
+    subjects: Annotated[int | None, typer.Option(help="Subjects in each data set.")] = None,
+    seed: Annotated[int | None, typer.Option(help="[default: 0]")] = None,
+    method: Annotated[str | None, typer.Option(help="fit, sample or svi.")] = None,
+    fixed: Annotated[list[str] | None, _many("NAME=VALUE", "Hold a parameter or option.")] = None,
+    free: Annotated[
+        list[str] | None, _many("NAME", "Estimate one that is fixed by default.")
+    ] = None,
+    ratings: Annotated[int | None, typer.Option(help="Points on the rating scale.")] = None,
+    list_length: Annotated[int | None, typer.Option(help="Items per study list.")] = None,
+    lists: Annotated[int | None, typer.Option(help="Study lists per subject.")] = None,
+    shard: Annotated[
+        str | None, typer.Option(metavar="I/N", help="Do only share I, from 1, of N.")
+    ] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
+    ] = None,
+    chunk: Annotated[int | None, typer.Option(help="The most replicates in one file.")] = None,
+    form: FormatOption = Format.TABLE,
+) -> None:
+    """Simulate from known values and estimate them again. Options override the file's."""
+    sizes = {"ratings": ratings, "list_length": list_length, "lists": lists}
+    given = {
+        "out": out, "replicates": replicates, "subjects": subjects, "seed": seed, "method": method,
+        "free": arguments.names(free) or None, "shard": shard, "chunk": chunk,
+    }  # fmt: skip
+    settings = studies.settings(study, arguments.pairs("--fixed", fixed), sizes, given)
+    studies.run(settings, scheduler, form)
+
+
+@app.command()
+def benchmark(
+    out: Annotated[
+        Path | None, typer.Option(help="A new or empty folder.  [default: jaxmem-benchmark]")
+    ] = None,
+    family: Annotated[list[str] | None, _many("NAME", "Only this family of models.")] = None,
+    job: Annotated[
+        list[str] | None, _many("NAME", "Only simulate, gradient, fit, sample or recover.")
+    ] = None,
+    minutes: Annotated[float, typer.Option(help="Stop then, and keep what was timed.")] = 7.5,
+) -> None:
+    """Time each family on this machine's CPU and any GPU, and check that the two agree."""
+    timing.run(out, arguments.names(family), arguments.names(job), minutes)
+
+
+@app.command()
 def demo(
     out: Annotated[
         Path | None, typer.Option(help="A new or empty folder.  [default: jaxmem-demo]")
@@ -94,6 +147,6 @@ def main() -> None:
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     try:
         app()
-    except (ValueError, TypeError, OSError) as error:
+    except (ValueError, TypeError, OSError, ImportError) as error:
         say(f"Error: {error}")
         sys.exit(1)

@@ -1,5 +1,6 @@
 """From the command line's words to models and tasks."""
 
+from collections.abc import Mapping
 from dataclasses import fields
 from typing import Any
 
@@ -28,11 +29,15 @@ def pairs(option: str, given: list[str] | None) -> dict[str, str]:
     return result
 
 
+def named[T](what: str, name: object, known: Mapping[str, T]) -> T:
+    if str(name).lower() not in known:
+        raise ValueError(f"there is no {what} {name!r}; choose from {listed(known, 100)}")
+    return known[str(name).lower()]
+
+
 def model(name: str, fixed: dict[str, str]) -> tuple[Model, list[str]]:
     """The model with these values, and which of them are parameters, not options."""
-    if name.lower() not in ALL:
-        raise ValueError(f"there is no model {name!r}; choose from {listed(ALL, 100)}")
-    kind = ALL[name.lower()]
+    kind = named("model", name, ALL)
     options = {field.name for field in fields(kind) if field.repr} - set(kind.specs())
     held = [key for key in fixed if key not in options]
     worded = {field.name for field in fields(kind) if isinstance(field.default, str)}

@@ -1,6 +1,5 @@
 """A tour of the main job, on simulated data."""
 
-from itertools import count
 from pathlib import Path
 
 import matplotlib
@@ -9,7 +8,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 import jaxmem as jm
-from jaxmem.cli.output import as_csv, emit
+from jaxmem.cli.output import emit, empty_folder
+from jaxmem.io.writing import as_csv
 
 _SUBJECTS, _REPLICATES = 24, 300
 
@@ -17,7 +17,7 @@ _SUBJECTS, _REPLICATES = 24, 300
 def run(out: Path | None, seed: int) -> None:
     matplotlib.use("agg")
     model, task = jm.models.Minerva2(), jm.tasks.Recognition(list_length=32, ratings=6, lists=4)
-    folder = _empty_folder(out)
+    folder = empty_folder(out, "jaxmem-demo")
 
     def keep(name: str, table: pd.DataFrame) -> None:
         (folder / f"{name}.csv").write_text(as_csv(table), encoding="utf-8")
@@ -64,13 +64,3 @@ def run(out: Path | None, seed: int) -> None:
     emit(summary[["parameter", "bias", "rmse", "correlation", "coverage"]])
     draw("recovery", jm.plot.recovery(study.table, "learning_rate"))
     print(f"\nThe tables and figures are in {folder}")
-
-
-def _empty_folder(out: Path | None) -> Path:
-    if out is None:
-        choices = (Path("jaxmem-demo" + (f"-{n}" if n > 1 else "")) for n in count(1))
-        out = next(folder for folder in choices if not folder.exists())
-    out.mkdir(parents=True, exist_ok=True)
-    if any(out.iterdir()):
-        raise FileExistsError(f"{out} is not empty, and nothing in it will be overwritten")
-    return out

@@ -1,12 +1,14 @@
-"""Printing and saving tables."""
+"""Where the commands' results go."""
 
 import re
 import sys
 from enum import StrEnum
+from itertools import count
+from pathlib import Path
 
 lazy import pandas as pd
 
-_FORMULA = re.compile(r"[=@\t\r]|[+-](?![\d.]*$)")
+lazy from jaxmem.io.writing import as_csv
 
 
 class Format(StrEnum):
@@ -22,24 +24,23 @@ def emit(table: pd.DataFrame, form: Format = Format.TABLE) -> None:
         print(_printable(table.to_string(index=False, float_format=_rounded)))
 
 
-def as_csv(table: pd.DataFrame) -> str:
-    """CSV at full precision, in which a spreadsheet will take no text for a formula."""
-    text = table.select_dtypes(exclude=["number", "bool"])
-    safe = table.assign(**{name: cells.map(_inert) for name, cells in text.items()})
-    return str(safe.rename(columns=_inert).to_csv(index=False, lineterminator="\n"))
-
-
 def say(*lines: str) -> None:
     """Write remarks to standard error, so that standard output holds only the table."""
     print(_printable("\n".join(lines)), file=sys.stderr)
 
 
+def empty_folder(out: Path | None, usual: str) -> Path:
+    if out is None:
+        choices = (Path(usual + (f"-{n}" if n > 1 else "")) for n in count(1))
+        out = next(folder for folder in choices if not folder.exists())
+    out.mkdir(parents=True, exist_ok=True)
+    if any(out.iterdir()):
+        raise FileExistsError(f"{out} is not empty, and nothing in it will be overwritten")
+    return out
+
+
 def _rounded(value: float) -> str:
     return f"{value:.4g}" if abs(value) < 100 else f"{value:.2f}"
-
-
-def _inert(cell: object) -> object:
-    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
 
 
 def _printable(text: str) -> str:

@@ -20,7 +20,7 @@ from jaxmem.core.supports import SCALE
 LANES = 32
 """How many networks run side by side on a CPU, whose cache must hold their weights."""
 
-_RUNAWAY = 1e6
+_RUNAWAY = 1e15
 
 
 class Sizes(NamedTuple):
@@ -38,11 +38,11 @@ class Sizes(NamedTuple):
 class Answer(NamedTuple):
     """A network's response to some cues: ``output`` and ``hidden`` have their units first.
 
-    ``strength`` is its familiarity, ``steps`` its latency, and ``settled`` whether it came to rest.
+    ``steps`` is its latency, and ``settled`` whether it came to rest.
     """
 
     output: Any
-    strength: Any
+    familiarity: Any
     hidden: Any
     steps: Any = 1
     settled: Any = True
@@ -98,7 +98,16 @@ class PatternNetwork(Connectionist):
 
     def repeats(self, seconds: float) -> int:
         """The learning trials in one presentation."""
-        return max(1, round(seconds * self.rehearsals))
+        trials = seconds * self.rehearsals
+        if trials < 0.5 or abs(trials - round(trials)) > 1e-6:
+            raise ValueError(
+                f"{seconds:g} s at rehearsals={self.rehearsals:g} a second is {trials:g} learning "
+                "trials; set rehearsals so that every presentation has a whole number"
+            )
+        return round(trials)
+
+    def check_patterns(self, cues: np.ndarray, targets: np.ndarray | None) -> None:
+        """Raise if it cannot learn a user's ``[items, elements, networks]``."""
 
     @abstractmethod
     def start(self, secret: Array, sizes: Sizes, dtype: Any) -> dict[str, Any]:

@@ -8,6 +8,12 @@ from jaxmem.inference.problem import Problem
 from jaxmem.inference.regression import Regression
 
 
+def own_parameters(problem: Problem, observed: Observed, counts: np.ndarray) -> np.ndarray:
+    """How many each group estimates for itself. ``counts`` has a slot for each row."""
+    informed = problem.layout.per_coordinate(problem.informed(counts)) & ~problem.layout.shared
+    return np.asarray(informed.sum(1) - surplus(problem, observed))
+
+
 def surplus(problem: Problem, observed: Observed) -> np.ndarray:
     """How many of each group's informed coordinates its trials cannot tell from the others."""
     layout, informed = problem.layout, problem.informed(observed.counts)

@@ -12,7 +12,7 @@ from jaxmem.inference.layout import Entry
 from jaxmem.inference.observed import Drawn, Observed
 from jaxmem.inference.polishing import UNFINISHED, polish
 from jaxmem.inference.problem import Problem
-from jaxmem.inference.scoring import BATCHES_PER_CALL, Groups, Optimum, maximise
+from jaxmem.inference.scoring import Groups, Optimum, call_size, maximise
 from jaxmem.inference.scoring import batch_size as default_batch_size
 from jaxmem.inference.search import joint_loadings, open_ends, prepare, search, search_shared
 from jaxmem.inference.uncertainty import covariance, standard_errors
@@ -22,7 +22,7 @@ OUTCOMES = np.array(["converged", "boundary", "unidentified", "failed"], object)
 CONVERGED, BOUNDARY, UNIDENTIFIED, FAILED = range(4)
 
 _GPU_CELLS = 2**17
-_BATCHES_PER_JOB = 64
+_CALLS_PER_JOB = 8
 
 
 class Estimates(NamedTuple):
@@ -57,12 +57,8 @@ def estimate(
         batch = whole_number("batch_size", batch, 1, 2**16)
         # A GPU waits on the NumPy around its calls, so that is spread over more threads.
         # So is a costly likelihood, which would otherwise use one core and show no progress.
-        size = batch * (
-            _BATCHES_PER_JOB
-            if on_cpu() and batch > 1 and not problem.is_costly
-            else BATCHES_PER_CALL
-        )
-        call = batch * BATCHES_PER_CALL
+        call = call_size(batch)
+        size = call * (_CALLS_PER_JOB if on_cpu() and batch > 1 and not problem.is_costly else 1)
         size = min(size, call * -(-len(counts) // (call * cores())))
         blocks = slices(len(counts), len(counts) if problem.layout.shared.any() else size)
         parts = []

@@ -11,7 +11,7 @@ from jaxmem.core import Model, Prior
 from jaxmem.core.checks import one_of
 from jaxmem.core.naming import named_values
 from jaxmem.inference.effects import effect_notes, group_effects
-from jaxmem.inference.estimability import surplus, unknown_levels
+from jaxmem.inference.estimability import own_parameters, unknown_levels
 from jaxmem.inference.estimates import FAILED, OUTCOMES, estimate
 from jaxmem.inference.least_squares import least_squares, means_table, misfits
 from jaxmem.inference.penalty import penalised
@@ -204,9 +204,7 @@ def fit(
         run = estimate if loss == "likelihood" else least_squares
         estimates = run(problem, observed, batch_size, advance)
     fitted = problem.layout.build(problem.model, estimates.values).broadcast(len(tally.counts))
-    common, kept = problem.layout.shared, estimates.outcome != FAILED
-    own = (problem.layout.per_coordinate(problem.informed(tally.counts)) & ~common).sum(1)
-    own -= surplus(problem, observed)
+    own, kept = own_parameters(problem, observed, tally.counts), estimates.outcome != FAILED
     joint = problem.layout.joint.sum()
     if loss == "likelihood":
         statistics = group_statistics(observed.counts, tally.trials, estimates.loglik, own, joint)

@@ -46,7 +46,7 @@ def at_points(
 
 def like_records(
     design: Design, people: Model, observed: Observed, draws: int, seed: int,
-    batch_size: int | None = None, progress: bool = False,
+    batch_size: int | None = None, progress: bool = False, first: int = 0,
 ) -> Drawn:  # fmt: skip
     """For a design that is not plain. ``people`` holds each draw's groups in turn."""
     trials, total = observed.counts.sum(-1).astype(int), draws * len(observed.counts)
@@ -54,7 +54,7 @@ def like_records(
     runs = int(np.ceil(trials.max(0) / sizes).max())
     runs = max(runs, -(-observed.records.shape[1] // int(sizes.min())))
     repeated = jax.tree.map(lambda x: np.repeat(x, runs, 0), people.broadcast(total))
-    drawn = run(design, repeated, total * runs, seed, False, batch_size, progress)
+    drawn = run(design, repeated, total * runs, seed, False, batch_size, progress, first * runs)
     # A row with fewer trials than the others has gaps between its runs, which this closes.
     case = np.arange(max(trials.max(), observed.records.shape[1]))[:, None]
     which = np.minimum(case // sizes, runs - 1)
@@ -123,6 +123,8 @@ def simulated(
         chosen = jax.tree.map(lambda x, own=own: x[own], people)
         drawn = run(design, chosen, len(own), int(rng.integers(2**63)), counts=False)
         kept = rank < (trials[own] - earlier[part, None] * sizes)[:, rows]
+        # A network that diverged gave no response.
+        kept &= drawn > 0
         cell = ((own[:, None] - own[0]) * len(sizes) + rows) * responses + drawn - 1
         window = counts[own[0] : own[-1] + 1]
         window += np.bincount(cell[kept], minlength=window.size).reshape(window.shape)

@@ -114,9 +114,7 @@ class Roles:
                 model = model.with_values(values)
                 chosen = " and ".join(f"{name} is set to {show(x)}" for name, x in values.items())
                 notes.append(
-                    f"{chosen}, so that the chance of a response has a gradient"
-                    if task.is_recall
-                    else f"{chosen}, because the evidence in this design is a lattice, whose steps "
+                    f"{chosen}, because the evidence in this design is a lattice, whose steps "
                     "would otherwise make the likelihood rough"
                 )
         notes += [

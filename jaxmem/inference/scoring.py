@@ -19,7 +19,7 @@ from jaxmem.inference.layout import Scale
 from jaxmem.inference.observed import EitherArray
 from jaxmem.inference.problem import Problem
 from jaxmem.ops.linalg import contract, inverse_cholesky
-from jaxmem.runtime import filled, on_cpu, slices
+from jaxmem.runtime import across, devices, filled, gpu_room, on_cpu, slices
 from jaxmem.tasks import CategoryLearning
 from jaxmem.tasks.base import log_likelihood
 from jaxmem.tasks.records import TINY, Predicted, Seen, log_probs, tabled
@@ -27,7 +27,7 @@ from jaxmem.tasks.records import TINY, Predicted, Seen, log_probs, tabled
 TOLERANCE = 1e-9
 """Scoring stops when it expects to gain less log-likelihood than this."""
 
-BATCHES_PER_CALL = 8
+_BATCHES = 8
 _UNSEEN = 1e-8
 # In coordinates: where a matrix product, and then LAPACK, overtake vectors over the groups.
 _FEW, _MANY = 16, 40
@@ -66,10 +66,15 @@ def batch_size(problem: Problem, cases: int = 0) -> int:
         return max(1, (64 if on_cpu() else 4096) // cases)
     work = len(problem.design.rows()) * problem.design.responses * problem.layout.size
     work *= problem.slots * max(cases, 1)
-    room = 2**16 if on_cpu() else 2**22
+    room = 2**16 if on_cpu() else gpu_room(2**22, 2**9)
     least, most = (4, 64) if on_cpu() else (256, 4096)
     least = 1 if cases or problem.layout.size > _MANY else least
     return int(np.clip(2 ** int(np.log2(room / work + 1)), least, most))
+
+
+def call_size(batch: int) -> int:
+    """The groups in one call, over all the devices."""
+    return batch * _BATCHES * len(devices())
 
 
 def maximise(
@@ -86,7 +91,7 @@ def maximise(
         start.copy(), zeros.copy(), np.zeros((total, size)), np.zeros((total, size, size)),
         zeros + _FIRST_DAMPING, zeros.copy(), zeros.copy(), np.zeros(total, bool),
     )  # fmt: skip
-    call = batch * BATCHES_PER_CALL
+    call = call_size(batch)
     # What is still climbing then is better left to `polish`.
     usual = (
         _ROUNDS[:-1]
@@ -100,7 +105,9 @@ def maximise(
             rows = filled(index, call)
             state = best.working[rows], best.damping[rows], np.arange(call) >= len(index)
             taken = best.steps[index]
-            result = _climb(problem, Groups(*(x[rows] for x in groups)), *state, box, steps)
+            result = _climb(
+                problem, (Groups(*(x[rows] for x in groups)), *state), box, steps, devices()
+            )
             for whole, new in zip(best, result, strict=True):
                 whole[index] = np.asarray(new)[: len(index)]
             best.steps[index] += taken
@@ -195,20 +202,23 @@ def _derivatives(predicted: Predicted, slopes: Predicted, seen: Seen) -> Iterato
         yield slopes.scale, weight * (z**2 - 1), 2 * weight / predicted.scale
 
 
-@jax.jit
+@jax.jit(static_argnames="own")
 def _climb(
-    problem: Problem, groups: Groups, start: Array, damping: Array, done: Array,
-    box: tuple[Array, Array], steps: int,
+    problem: Problem, state: tuple[Groups, Array, Array, Array], box: tuple[Array, Array],
+    steps: int, own: tuple,
 ) -> Optimum:  # fmt: skip
-    size = len(start) // BATCHES_PER_CALL
-    batches = jax.tree.map(
-        lambda x: jnp.moveaxis(x.reshape(BATCHES_PER_CALL, size, *x.shape[1:]), 1, -1),
-        (groups, start, damping, done),
-    )
-    result = jax.lax.map(partial(_climb_batch, problem, box, steps), batches)
-    return jax.tree.map(
-        lambda x: jnp.moveaxis(x, -1, 1).reshape(len(start), *x.shape[1:-1]), result
-    )
+    """``state`` has the groups, and their starts, damping and whether they are done."""
+
+    def share(common: tuple, state: tuple, _: object) -> Optimum:
+        count = len(state[1])
+        batches = jax.tree.map(
+            lambda x: jnp.moveaxis(x.reshape(_BATCHES, count // _BATCHES, *x.shape[1:]), 1, -1),
+            state,
+        )
+        result = jax.lax.map(partial(_climb_batch, *common), batches)
+        return jax.tree.map(lambda x: jnp.moveaxis(x, -1, 1).reshape(count, *x.shape[1:-1]), result)
+
+    return across(share, own)((problem, box, steps), state)  # type: ignore[no-any-return]
 
 
 def _newton(information: Array, score: Array) -> tuple[Array, Array]:

@@ -31,14 +31,22 @@ def group_statistics(
 def totals(rows: Mapping[str, np.ndarray], kept: np.ndarray, shared: int) -> dict[str, float]:
     """Sums over the ``kept`` groups, with the ``shared`` parameters counted once."""
     trials, parameters, loglik, g2 = (np.asarray(rows[name])[kept] for name in _SUMMED)
-    deviance, free = -2 * loglik.sum(), parameters.sum() + shared
-    # Each parameter is charged for the trials that inform it, so that sharing one never costs.
-    penalty = _bic_penalty(parameters, trials).sum() + _bic_penalty(shared, trials.sum())
-    values = trials.sum(), free, loglik.sum(), g2.sum(), deviance + 2 * free, deviance + penalty
+    scores = criteria(loglik, parameters, trials, shared).values()
+    values = trials.sum(), parameters.sum() + shared, loglik.sum(), g2.sum(), *scores
     return {
         name: float(value) if kept.any() else np.nan
         for name, value in zip((*_SUMMED, "aic", "bic"), values, strict=True)
     }
+
+
+def criteria(
+    loglik: np.ndarray, parameters: np.ndarray, trials: np.ndarray, shared: int
+) -> dict[str, np.ndarray]:
+    """AIC and BIC over the groups on the last axis."""
+    deviance, free = -2 * loglik.sum(-1), parameters.sum(-1) + shared
+    # Each parameter is charged for the trials that inform it, so that sharing one never costs.
+    penalty = _bic_penalty(parameters, trials).sum(-1) + _bic_penalty(shared, trials.sum(-1))
+    return {"aic": deviance + 2 * free, "bic": deviance + penalty}
 
 
 def bootstrap_p(seen: np.ndarray, drawn: np.ndarray) -> np.ndarray:

@@ -25,10 +25,8 @@ def save(posterior: xr.DataTree, path: str | os.PathLike, *, overwrite: bool = F
         draft.replace(path)
 
 
-def load(path: str | os.PathLike) -> xr.DataTree:
+def load_posterior(path: Path) -> xr.DataTree:
     """Read a posterior into memory, and repeat any warning about it."""
-    # An absolute path cannot be taken for a URL.
-    path = Path(path).expanduser().resolve(strict=True)
     try:
         with xr.open_datatree(path, engine="netcdf4") as opened:
             tree = opened.load()
@@ -36,7 +34,7 @@ def load(path: str | os.PathLike) -> xr.DataTree:
         raise ValueError(f"{path} cannot be read as netCDF: {error.strerror}") from None
     if tree.attrs.get("format_version", FORMAT) > FORMAT:
         raise ValueError(f"{path} was written by a newer jaxmem; upgrade to read it")
-    warn_of_doubts(tree, stacklevel=3)
+    warn_of_doubts(tree, stacklevel=4)
     return tree
 
 

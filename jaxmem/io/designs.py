@@ -8,6 +8,7 @@ import pandas as pd
 
 from jaxmem.core import EvidenceModel, Model, Simulator, StepModel, StimulusModel
 from jaxmem.core.checks import listed
+from jaxmem.core.connectionist import Connectionist
 from jaxmem.core.recalling import Recaller
 from jaxmem.io import columns, stimuli
 from jaxmem.io.recalls import is_free_recall
@@ -156,6 +157,8 @@ def _recall_task(data: pd.DataFrame, model: Model) -> Tasks:
             }
     elif {"delay", "correct"} <= set(data) and getattr(model, "is_timeless", False):
         return Retention(np.unique(columns.numbers(data, "delay")))
+    if isinstance(model, Connectionist):
+        raise ValueError(f"{type(model).__name__} needs a task, since it depends on its training")
     raise ValueError(
         f"{type(model).__name__} needs a task, since its predictions depend on the timing: pass "
         "task=jm.tasks.FreeRecall(list_length, seconds_per_item), or another recall task"

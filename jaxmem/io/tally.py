@@ -50,13 +50,7 @@ class Tally:
     @property
     def trials(self) -> np.ndarray:
         """The number of each group's that are scored."""
-        parts = (
-            task.counted(self.records[:, :, rows])
-            if task.fields and self.records is not None
-            else self.counts[:, rows]
-            for _, task, rows in self.design.blocks()
-        )
-        return np.sum([part.sum((1, 2)) for part in parts], axis=0).astype(np.int64)
+        return scored_trials(self.design, self.counts, self.records)
 
     def totals(self, are_means: bool) -> dict[str, float]:
         """For each kind of trial, the sum of each thing that the counts leave out."""
@@ -98,6 +92,16 @@ class Tally:
     def observed(self) -> np.ndarray:
         """Which rows of the design have any trials."""
         return np.asarray(self.counts.any((0, 2)))
+
+
+def scored_trials(design: Design, counts: np.ndarray, records: np.ndarray | None) -> np.ndarray:
+    parts = (
+        task.counted(records[:, :, rows])
+        if task.fields and records is not None
+        else counts[:, rows]
+        for _, task, rows in design.blocks()
+    )
+    return np.sum([part.sum((1, 2)) for part in parts], axis=0).astype(np.int64)
 
 
 def names(value: str | Iterable[str] | None) -> list[str]:

@@ -17,11 +17,12 @@ from jaxmem.plot.similarity import (
     learning_curves,
     observed_predicted,
 )
+from jaxmem.plot.studies import matrix, sweep
 from jaxmem.plot.zrocs import average_zroc, zroc
 
 __all__ = [
     "average_zroc", "category_clustering", "configuration", "confusions", "dendrogram",
-    "first_recall", "grt", "intervals", "lag_crp", "learning_curves", "need_odds",
-    "observed_predicted", "ranks", "recall_errors", "recovery", "roc", "serial_position",
+    "first_recall", "grt", "intervals", "lag_crp", "learning_curves", "matrix", "need_odds",
+    "observed_predicted", "ranks", "recall_errors", "recovery", "roc", "serial_position", "sweep",
     "training_curves", "zroc",
 ]  # fmt: skip

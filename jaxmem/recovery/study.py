@@ -1,56 +1,53 @@
-"""Simulating from known values and estimating them again."""
+"""The verb that runs a recovery study."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from functools import partial
-from typing import Literal
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any, Literal
 
-import equinox as eqx
 import pandas as pd
 
 from jaxmem.core import Model, Prior
 from jaxmem.core.checks import one_of, whole_number
-from jaxmem.core.parameter import as_value, show
-from jaxmem.inference.fitting import refuse_items
-from jaxmem.inference.observed import Drawn, Observed
-from jaxmem.inference.penalty import penalised
-from jaxmem.inference.priors import Priors
-from jaxmem.inference.problem import Problem
-from jaxmem.inference.replication import like_records, replicated
-from jaxmem.inference.roles import Fixed, Names, Roles, Vary
+from jaxmem.inference.fitting import Fit
+from jaxmem.inference.roles import Fixed, Names, Vary
 from jaxmem.inference.schedule import Schedule
 from jaxmem.io.tables import check_rows
 from jaxmem.io.tally import names
-from jaxmem.recovery.methods import by_fitting, by_sampling
-from jaxmem.recovery.results import Recovery
-from jaxmem.recovery.skeleton import posed_for, subject_table
-from jaxmem.recovery.table import matched, recovery_table
-from jaxmem.recovery.truths import (
-    Truths,
-    from_population,
-    from_prior,
-    from_ranges,
-    gauged,
-    generator,
-)
+from jaxmem.recovery.cell import Cell
+from jaxmem.recovery.folder import Folder, check_versions
+from jaxmem.recovery.identity import described
+from jaxmem.recovery.plan import Chunk, Plan, cases_of, named
+from jaxmem.recovery.results import UNDECIDED, Recovery
+from jaxmem.recovery.running import on_executor, shard_of, work
+from jaxmem.recovery.skeleton import subject_table
 from jaxmem.runtime import checked_seed, progress_bar, verb
 from jaxmem.simulation import Population
-from jaxmem.simulation.subjects import MAX_SUBJECTS, design_for, run
 from jaxmem.tasks.design import Tasks
 
+# This brings in Matplotlib.
+lazy from jaxmem.recovery.report import publish
+
+type Models = Model | Sequence[Model] | Mapping[str, Model]
+
+MAX_REPLICATES, MAX_CHUNKS = 10**9, 200_000
 _USUAL = {"fit": (1000, 1), "sample": (100, 20), "svi": (100, 20)}
+# A study that is shared out has about this many chunks, unless they would have too few subjects.
+_SHARES, _FEWEST = 64, 4096
 
 
 @verb
 def recover(
-    model: Model,
-    task: Tasks | None = None,
+    model: Models,
+    task: Tasks | Callable[..., Tasks] | None = None,
     *,
     replicates: int | None = None,
     subjects: int | None = None,
     method: Literal["fit", "sample", "svi"] = "fit",
-    truth: Population | None = None,
-    fit_model: Model | None = None,
+    truth: Literal["ranges", "prior"] | Population | Fit | Mapping[str, Any] | None = None,
+    fit_model: Models | None = None,
+    sweep: Mapping[str, Sequence] | None = None,
     by: Names = "subject",
     fixed: Fixed = None,
     free: Names = None,
@@ -65,6 +62,10 @@ def recover(
     warmup: int = 300,
     draws: int = 500,
     seed: int = 0,
+    out: str | os.PathLike | None = None,
+    shard: str | tuple[int, int] | None = None,
+    executor: Any = None,
+    chunk: int | None = None,
     batch_size: int | None = None,
     progress: bool = True,
 ) -> Recovery:
@@ -72,20 +73,27 @@ def recover(
 
     Parameters
     ----------
+    model
+        One model; or a list or ``{name: model}``, each of which is fitted to the data of each.
     replicates, subjects
-        Data sets, and subjects in each: 1,000 of one for ``fit``, and 100 of 20 for ``sample``.
+        Data sets for each design, truth and model, and subjects in each: 1,000 of one for ``fit``,
+        and 100 of 20 for ``sample``.
     method
-        ``fit`` gives maximum-likelihood estimates with Wald intervals, and draws true values
-        from the plausible ranges. ``sample`` gives posterior medians with central intervals,
-        and draws them from the prior, which is simulation-based calibration. ``svi`` does the same
-        for that approximation. With a formula, ``fit`` draws them from the prior too.
+        ``fit`` gives maximum-likelihood estimates with Wald intervals. ``sample`` gives posterior
+        medians with central intervals, and ``svi`` does the same for that approximation.
     truth
-        A population to draw subjects from instead. What it varies by condition is also varied in
-        the fit, unless ``vary`` or ``fit_model`` is given.
+        ``ranges`` is uniform over the plausible ranges, and is the default for ``fit`` without a
+        formula. Otherwise it is ``prior``, which makes sampling simulation-based calibration. It
+        can also be a `Population`, ``{label: Population}``, a grid ``{parameter: values}``, or a
+        `Fit`, whose subjects are drawn with replacement. What the truth varies by condition is also
+        varied in the fit, unless ``vary`` or ``fit_model`` is given.
     fit_model
-        Another model to fit. ``fixed``, ``free``, ``shared``, ``vary`` and ``priors`` then
-        describe it alone; without it, ``fixed`` values hold in the simulation too. True values
-        are matched by name, and are NaN where there is none on the same scale.
+        Another model to fit, or several. ``fixed``, ``free``, ``shared``, ``vary`` and ``priors``
+        then describe those alone; without it, ``fixed`` values hold in the simulation too. True
+        values are matched by name, and are NaN where there is none on the same scale.
+    sweep
+        ``{name: values}``, run in every combination. ``subjects`` is the number in a replicate. Any
+        other name is an argument of ``task``, which must then be a class or a function.
     by
         ``"subject"``, or None to pool each replicate's subjects.
     covariates, conditions
@@ -95,136 +103,124 @@ def recover(
         As in `fit` and `sample`.
     interval
         The probability that each interval should cover the truth.
+    out
+        A folder for the results, which then need not fit in memory. The same call resumes it.
+    shard
+        ``"i/n"``, from 1: do only that share of the chunks of the study in ``out``.
+    executor
+        A Dask ``Client``, or any ``concurrent.futures.Executor``, to run the chunks.
+    chunk
+        The most replicates in one file or job. It changes results only by rounding.
     """
     one_of("method", method, tuple(_USUAL))
     if names(by) not in ([], ["subject"]):
         raise ValueError(f"by must be 'subject' or None in a recovery study, got {by!r}")
     if not 0 < interval < 1:
         raise ValueError(f"interval must lie between 0 and 1, got {interval!r}")
-    people = subject_table(covariates, subjects)
-    replicates, subjects = (
-        whole_number(name, usual if given is None else given, 1, MAX_SUBJECTS)
-        for name, given, usual in zip(
-            ("replicates", "subjects"),
-            (replicates, subjects if people is None else len(people)),
-            _USUAL[method],
-            strict=True,
+    if shard is not None and out is None:
+        raise ValueError("a shard needs out=, the folder that all the shards share")
+    people, sweep, models = (
+        subject_table(covariates, subjects),
+        {} if sweep is None else sweep,
+        named(model),
+    )
+    if "subjects" in sweep and (people is not None or subjects is not None):
+        raise ValueError(
+            "subjects cannot be swept when subjects= or covariates= fixes their number"
         )
+    if people is not None and len(people.columns) and not names(by):
+        raise ValueError("covariates describe subjects, which by=None pools")
+    subjects = (
+        len(people) if people is not None else _USUAL[method][1] if subjects is None else subjects
     )
-    people = pd.DataFrame(index=range(subjects)) if people is None else people
-    seed = checked_seed(seed)
-    schedule = Schedule(chains, warmup, draws, "svi" if method == "svi" else "nuts")
-
-    design, centre = design_for(model, task, truth, between=list(people))
-    design = design.crossed({column: list(levels) for column, levels in (conditions or {}).items()})
-    centre.validate()
-    if vary is None and fit_model is None:
-        effects = centre.varied().items()
-        vary = {name: levels.columns for name, levels in effects if name not in names(fixed)}
-    fitted, columns = model if fit_model is None else fit_model, [*design.columns, *people]
-    roles = Roles.of(fitted, fixed, free, shared, vary, columns, names(by))
-    if method == "fit":
-        refuse_items(roles)
-        if correlated and (truth or not roles.formulas):
-            raise ValueError("separate fits estimate no correlations; pass method='sample'")
-        if roles.formulas and subjects == 1:
-            roles = roles.alone()
-    source_roles = roles if fit_model is None else Roles.of(model, None, None, None, None, ())
-    if fit_model is None:
-        _refuse_conflicts(model, roles)
-    if not names(by):
-        if len(people.columns):
-            raise ValueError("covariates describe subjects, which by=None pools")
-        roles = roles.pooled()
-        source_roles = source_roles if truth else source_roles.pooled()
-    if method != "fit":
-        roles = roles.for_sampling() if roles.model.for_sampling()[1] else roles
-    posed = partial(posed_for, design, people, seed, progress)
-    problem, observed = posed(roles)
-    source, given = (problem, observed) if source_roles is roles else posed(source_roles)
-    check_rows(replicates * subjects * len(problem.layout.names), "Use fewer replicates")
-
-    own_priors = (priors, correlated) if fit_model is None else (None, False)
-    if truth:
-        truths = from_population(source, given, truth, people, replicates, seed)
-    elif method != "fit" or source.layout.regressions:
-        truths = from_prior(source, given, Priors.of(source, *own_priors), replicates, seed)
-    else:
-        truths = from_ranges(source, replicates, subjects, seed)
-    drawn = _simulated(
-        problem, observed, truths, source if fit_model is None else None, seed, batch_size, progress
-    )
-    if not names(by):
-        drawn, observed = drawn.pooled(), observed.take(slice(1))
-    true = partial(
-        matched,
-        gauged(truths, problem.layout),
-        source.layout,
-        replicates,
-        _rescaled(source, problem),
-    )
-
-    with progress_bar("Recovering", replicates * len(observed.counts), progress) as advance:
-        if method == "fit":
-            # Replicates of one group share nothing, so they can all go in one batch.
-            if len(observed.counts) == 1 and not roles.formulas and not priors:
-                problem = posed(replace(roles, shared=frozenset()))[0]
-            problem = penalised(problem, priors)
-            found = by_fitting(problem, observed, drawn, true, interval, batch_size, advance)
-        else:
-            chosen = Priors.of(problem, priors, correlated)
-            found = by_sampling(
-                problem, observed, drawn, true, interval, chosen, schedule, seed, advance
-            )
-    table = recovery_table(found, problem, observed)
-    if fit_model is not None:
-        table = table.assign(model=type(model).__name__, fit_model=type(fit_model).__name__)
-    notes = tuple(dict.fromkeys([*source.notes, *problem.notes]))
-    return Recovery(table, interval, problem.label, notes)
+    candidates = named(fit_model) if fit_model is not None else models if len(models) > 1 else None
+    if len(candidates or ()) > 1 and method != "fit":
+        raise ValueError("several models are compared by AIC and BIC, which need method='fit'")
+    if UNDECIDED in (candidates or ()):
+        raise ValueError(f"a model cannot be called {UNDECIDED!r}, which marks failed comparisons")
+    replicates = _USUAL[method][0] if replicates is None else replicates
+    replicates = whole_number("replicates", replicates, 1, MAX_REPLICATES)
+    plan = Plan(
+        cases_of(models, task, subjects, truth, sweep), candidates, fit_model is None,
+        replicates, method, not names(by), bool(sweep),
+        fixed if isinstance(fixed, Mapping) else sorted(names(fixed)), sorted(names(free)),
+        sorted(names(shared)), vary, correlated, people, conditions, priors, interval,
+        Schedule(chains, warmup, draws, "svi" if method == "svi" else "nuts"), checked_seed(seed),
+        batch_size,
+    )  # fmt: skip
+    study = _Study(plan, executor, chunk, progress)
+    if out is None:
+        return study.in_memory()
+    return study.in_folder(Path(out).expanduser().absolute(), *shard_of(shard or "1/1"))
 
 
-def _simulated(
-    problem: Problem, observed: Observed, truths: Truths, source: Problem | None, seed: int,
-    batch_size: int | None, progress: bool,
-) -> Drawn:  # fmt: skip
-    """Each replicate's data. ``source`` is None if it is another model."""
-    if observed.covariates.shape[-1]:
-        if source is None or truths.item_effects is None:
-            raise ValueError(
-                "with items, or over 32 conditions, the truth must be the fitted model's prior"
-            )
-        natural = truths.natural.reshape(-1, len(observed.counts), truths.natural.shape[-1])
-        counts = replicated(source, observed, natural, generator(seed, 3), truths.item_effects)
-        return Drawn.of(counts.astype(float))
-    total = len(truths.natural)
-    if not problem.design.is_plain:
-        replicates = total // len(observed.counts)
-        return like_records(
-            problem.design, truths.people, observed, replicates, seed, batch_size, progress
+class _Study:
+    def __init__(self, plan: Plan, executor: Any, chunk: int | None, progress: bool) -> None:
+        self.plan, self.executor, self.progress = plan, executor, progress
+        self.chunk = chunk if chunk is None else whole_number("chunk", chunk, 1, MAX_REPLICATES)
+        self.cell = cache(lambda number: Cell(plan, plan.cases[number], progress))
+
+    def in_memory(self) -> Recovery:
+        chunks, about = self._outline(is_shared=self.executor is not None)
+        rows = sum(self.cell(number).rows for number in range(len(self.plan.cases)))
+        check_rows(rows * self.plan.replicates, "Keep the study in a folder, with out=")
+        found = dict(self._run(dict(enumerate(chunks))))
+        tables = [found[number] for number in range(len(chunks))]
+        return Recovery(tables.copy, self.plan.interval, **about)
+
+    def in_folder(self, path: Path, shard: int, shards: int) -> Recovery:
+        study = described({n: x for n, x in vars(self.plan).items() if n != "batch_size"})
+        if (folder := Folder.found(path, study)) is None:
+            outline, about = self._outline(is_shared=True)
+            folder = Folder.made(path, study=study, **about, chunks=outline)
+        chunks = [Chunk(*own) for own in folder.manifest["chunks"]]
+        mine = range(shard - 1, len(chunks), shards)
+        if wanted := {number: chunks[number] for number in mine if not folder.has(number)}:
+            remedy = "install that to finish it, or use a new folder"
+            check_versions(folder.manifest["versions"], f"{path} was begun with", remedy)
+            folder.sweep_up()
+            for number, table in self._run(wanted):
+                folder.write(number, table)
+        done = [number for number in range(len(chunks)) if number in mine or folder.has(number)]
+        result = Recovery.of(folder, done)
+        if not result.missing:
+            publish(folder, result)
+        return result
+
+    def _outline(self, is_shared: bool) -> tuple[list[Chunk], dict[str, Any]]:
+        """The chunks, and what a `Recovery` needs to know. It checks every case."""
+        plan = self.plan
+        cells = [self.cell(number) for number in range(len(plan.cases))]
+        sizes = [self.chunk or cell.chunk() for cell in cells]
+        if is_shared and not self.chunk:
+            even = plan.replicates * len(cells) // _SHARES
+            sizes = [
+                min(n, max(even, _FEWEST // x.subjects, 1))
+                for n, x in zip(sizes, plan.cases, strict=True)
+            ]
+        count = sum(-(-plan.replicates // size) for size in sizes)
+        whole_number("the number of chunks, which chunk= can lower,", count, 1, MAX_CHUNKS)
+        models = len({case.name for case in plan.cases}), len(plan.candidates or ())
+        labels = (own.problem.label for cell in cells for own in cell.candidates.values())
+        return list(plan.chunks(sizes)), {
+            "keys": (
+                *cells[0].labels,
+                *["model", "fit_model"][: 2 if models[1] > 1 else models[0] > 1],
+            ),
+            "likelihood": max(labels, key=("exact", "numerical", "learned").index),
+            "notes": tuple(dict.fromkeys(note for cell in cells for note in cell.notes)),
+        }
+
+    def _run(self, chunks: Mapping[int, Chunk]) -> Iterator[tuple[int, pd.DataFrame]]:
+        total = sum(work(self.plan, chunk) for chunk in chunks.values())
+        cells = (
+            {}
+            if self.executor is not None
+            else {x.case: self.cell(x.case) for x in chunks.values()}
         )
-    counts = run(problem.design, truths.people, total, seed, True, batch_size, progress)
-    # A subject lacks the other levels of a between-subject column.
-    tested = observed.counts.any(-1, keepdims=True).astype(float)
-    return Drawn.of(counts.reshape(-1, *observed.counts.shape) * tested)
-
-
-def _refuse_conflicts(model: Model, roles: Roles) -> None:
-    for name in roles.fixed:
-        own, held = getattr(model, name), getattr(roles.model, name)
-        if not any(eqx.tree_equal(own, x) for x in (held, as_value(model.spec(name).default))):
-            raise ValueError(
-                f"the model has {name} = {show(own)}, but fixed= has {show(held)}. To simulate "
-                "with one and fit with the other, pass fit_model= too"
-            )
-
-
-def _rescaled(source: Problem, fitted: Problem) -> list[str]:
-    """The fitted parameters that share a name with a true one, but not its unit."""
-    both = source.model, fitted.model
-
-    def differs(name: str) -> bool:
-        units = {own.model.unit(name, own.design.lead) for own in (source, fitted)}
-        meanings = {model.spec(name).meaning for model in both if source.design.lead.is_recall}
-        return len(units) > 1 or len(meanings) > 1
-
-    return [name for name in fitted.layout.free if name in source.model.specs() and differs(name)]
+        with progress_bar("Recovering", total, self.progress) as advance:
+            if self.executor is not None:
+                yield from on_executor(self.executor, self.plan, chunks, advance)
+                return
+            for number, chunk in chunks.items():
+                yield number, cells[chunk.case].table(chunk, advance)

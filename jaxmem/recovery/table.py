@@ -60,7 +60,9 @@ def recovery_table(parts: list[Found], problem: Problem, observed: Observed) -> 
     return pd.concat([table for table in tables if len(table)], ignore_index=True)
 
 
-def _rows(names: list[str], values: np.ndarray, outcome: np.ndarray) -> pd.DataFrame:
+def _rows(
+    names: list[str], values: np.ndarray, outcome: np.ndarray, p: np.ndarray | None
+) -> pd.DataFrame:
     replicate, subject, name = np.indices(values.shape[1:]).reshape(3, -1)
     several = {"subject": pd.array(subject + 1, "Int64")} if values.shape[2] > 1 else {}
     figures = dict(zip(_FIGURES, values.reshape(len(values), -1), strict=False))
@@ -73,6 +75,7 @@ def _rows(names: list[str], values: np.ndarray, outcome: np.ndarray) -> pd.DataF
             **figures,
             "outcome": pd.Series(OUTCOMES).array.take(outcome[replicate, subject]),
             **ranks,
+            **({} if p is None else {"p": p.ravel()}),
         },
         copy=False,
     )

@@ -1,4 +1,4 @@
-"""The true values of a recovery study: from plausible ranges, a population, or the prior."""
+"""The true values of a recovery study: from plausible ranges, a group, or the prior."""
 
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -30,6 +30,14 @@ class Truths(NamedTuple):
     natural: np.ndarray
     group: dict[str, np.ndarray]
     item_effects: np.ndarray | None = None
+
+    def after(self, start: int, replicates: int) -> Truths:
+        """Without the first ``start`` of its replicates."""
+        first = start * (len(self.natural) // replicates)
+        return Truths(
+            *jax.tree.map(lambda x: x[first:], (self.people, self.natural)),
+            *jax.tree.map(lambda x: x[start:], (self.group, self.item_effects)),
+        )
 
 
 def from_ranges(problem: Problem, replicates: int, subjects: int, seed: int) -> Truths:
@@ -85,6 +93,15 @@ def from_population(
         group |= zip(effect_names(layout, name), found.ravel().round(12), strict=True)
     group = {label: np.full(replicates, value) for label, value in group.items()}
     return Truths(people, natural, group)
+
+
+def from_group(problem: Problem, people: Model, total: int, seed: int) -> Truths:
+    """Fitted subjects, drawn with replacement."""
+    chosen = (generator(seed, 0).random(total) * people.batch_shape()[0]).astype(int)
+    people = jax.tree.map(
+        lambda x: x[chosen], problem.design.bind(people).broadcast(people.batch_shape()[0])
+    )
+    return Truths(people, problem.layout.gather(values_of(people), total), {})
 
 
 def from_prior(

@@ -1,5 +1,6 @@
 """A model's response probabilities, as a table."""
 
+import warnings
 from operator import itemgetter
 from typing import Any
 
@@ -128,4 +129,9 @@ def simulated_rates(
     trials = np.bincount(design.trials()[0])
     subjects = max(100, -(-least // int(trials.min())))
     rates = run(design, model, subjects, seed, counts=True) / trials[:, None]
+    if (lost := 1 - rates.sum(-1).mean()) > 1e-9:
+        warnings.warn(
+            f"a network diverged on {lost:.2%} of the trials, so the rates are NaN", stacklevel=5
+        )
+        rates *= np.nan
     return rates.mean(0), rates.std(0) / subjects**0.5

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Collection
 from functools import partial
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -20,9 +21,12 @@ from jaxmem.io.records import record_table
 from jaxmem.io.tables import cell_table, check_rows, long_table
 from jaxmem.ops.draws import WIDE_VECTORS
 from jaxmem.runtime import (
+    across,
     checked_seed,
     cores,
+    devices,
     filled,
+    gpu_room,
     in_parallel,
     on_cpu,
     progress_bar,
@@ -153,16 +157,22 @@ def run(
     counts: bool,
     batch_size: int | None = None,
     progress: bool = False,
+    first: int = 0,
 ) -> np.ndarray:
-    """`Design.simulate` for each subject."""
+    """`Design.simulate` for each subject, numbered from ``first``."""
     trials, is_search = len(design.trials()[0]), isinstance(design.lead, FreeRecall)
     if batch_size is None:
         # A search deals its own lists out in cache-sized parts.
         lightness = 8 if is_search else model.lightness
-        most, room = (_CPU_BATCH * lightness, _CPU_ROOM) if on_cpu() else (_GPU_BATCH, _GPU_ROOM)
+        most, room = (
+            (_CPU_BATCH * lightness, _CPU_ROOM)
+            if on_cpu()
+            else (_GPU_BATCH, gpu_room(_GPU_ROOM, 8))
+        )
         batch_size = max(1, min(most // trials, room // max(map(model.working_set, design.tasks))))
     batch = whole_number("batch_size", batch_size, 1, 2**24)
-    size = batch * max(1, _CPU_CALL // (batch * trials))
+    own = devices()
+    size = len(own) * batch * max(1, _CPU_CALL // (batch * trials))
     people, key = model.broadcast(subjects), seeded_key(seed)
     cells, whole = (len(design.rows()), design.responses), counts or design.is_plain
     shape = cells if counts else (trials,) if whole else design.record_shape
@@ -171,7 +181,9 @@ def run(
     def fill(part: slice) -> int:
         values = jax.tree.map(lambda leaf: filled(leaf[part], size), people)
         needed = part.stop - part.start
-        drawn = _chunk(design, values, key, part.start, needed, counts, batch, out.shape[1:])
+        drawn = _chunk(
+            design, values, key, first + part.start, needed, counts, batch, out.shape[1:], own
+        )
         out[part] = np.asarray(drawn)[:needed]
         if isinstance(model, Simulator):
             _check_scale(model, out[part], trials, cells[1], counts)
@@ -189,7 +201,9 @@ def run(
         return needed
 
     # A job too small to repay a thread stays whole.
-    share = batch * max(1 if is_search else 4, -(-subjects // (batch * cores())))
+    share = (
+        len(own) * batch * max(1 if is_search else 4, -(-subjects // (len(own) * batch * cores())))
+    )
     with progress_bar("Simulating", subjects, progress) as advance:
         for done in in_parallel(fill, slices(subjects, min(size, share))):
             advance(done)
@@ -208,23 +222,29 @@ def _check_scale(model: Model, drawn: np.ndarray, trials: int, scale: int, count
         )
 
 
-@partial(jax.jit, static_argnames=("counts", "batch", "shape"), compiler_options=WIDE_VECTORS)
+@partial(
+    jax.jit, static_argnames=("counts", "batch", "shape", "own"), compiler_options=WIDE_VECTORS
+)
 def _chunk(
     design: Design, people: Model, key: Array, first: int, needed: int, counts: bool, batch: int,
-    shape: tuple[int, ...],
+    shape: tuple[int, ...], own: tuple,
 ) -> Array:  # fmt: skip
     """Simulate only the batches that are needed, so that a small job reuses the same code."""
-
     dtype = jnp.int32 if counts or design.is_plain else jnp.float32
 
-    def one(model: Model, number: Array) -> Array:
-        return design.simulate(model, jax.random.fold_in(key, number), counts).astype(dtype)
+    def share(common: tuple, people: Model, device: Any) -> Array:
+        (design, key, first, needed), (size,) = common, people.batch_shape()
 
-    def add(index: Array, out: Array) -> Array:
-        start = index * batch
-        models = jax.tree.map(lambda x: jax.lax.dynamic_slice_in_dim(x, start, batch), people)
-        drawn = jax.vmap(one)(models, first + start + jnp.arange(batch))
-        return jax.lax.dynamic_update_slice_in_dim(out, drawn, start, 0)
+        def one(model: Model, number: Array) -> Array:
+            return design.simulate(model, jax.random.fold_in(key, number), counts).astype(dtype)
 
-    empty = jnp.zeros((*people.batch_shape(), *shape), dtype)
-    return jax.lax.fori_loop(0, -(-needed // batch), add, empty)
+        def add(index: Array, out: Array) -> Array:
+            start = index * batch
+            models = jax.tree.map(lambda x: jax.lax.dynamic_slice_in_dim(x, start, batch), people)
+            drawn = jax.vmap(one)(models, first + device * size + start + jnp.arange(batch))
+            return jax.lax.dynamic_update_slice_in_dim(out, drawn, start, 0)
+
+        batches = -(-jnp.clip(needed - device * size, 0, size) // batch)
+        return jax.lax.fori_loop(0, batches, add, jnp.zeros((size, *shape), dtype))
+
+    return across(share, own)((design, key, first, needed), people)  # type: ignore[no-any-return]

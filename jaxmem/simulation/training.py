@@ -85,7 +85,7 @@ class Training:
 
         found = self._joined(list(in_parallel(one, self.parts)))
         sound = np.asarray(self.outcome != "diverged")
-        for own in (found.output, found.strength, found.hidden):
+        for own in (found.output, found.familiarity, found.hidden):
             own[~sound] = np.nan
         return found._replace(settled=found.settled & sound[:, None])
 
@@ -193,6 +193,8 @@ def train(
     columns = {"network": np.repeat(outcome.index, len(tests))} | {
         n: x.array.take(rows) for n, x in tests.items()
     }
+    if clash := set(tests) & {"network", "outcome", *measures}:
+        raise ValueError(f"{min(clash)!r} is also the name of a result; rename the task's column")
     for name, values in measures.items():
         columns[name] = (
             values if values.dtype == bool else np.where((code == 2)[:, None], np.nan, values)
@@ -225,8 +227,11 @@ def _lesson(model: Connectionist, task: Any) -> Any:
     if isinstance(task, NetworkTask) and task.accepts(model):
         return task
     if isinstance(model, PatternNetwork) and isinstance(task, Patterns):
+        model.check_patterns(task.cues, task.targets)
         return task
     if isinstance(model, PatternNetwork) and isinstance(task, Recognition) and task.accepts(model):
+        if task.lists > 1:
+            raise ValueError("a network studies one list; for more, raise networks=, not lists=")
         return _List(task)
     raise TypeError(f"train cannot give {type(model).__name__} the task {type(task).__name__}")
 
@@ -252,5 +257,5 @@ def _answer(model: Any, weights: Any, cues: Array, sizes: Sizes | None) -> Answe
         found = found._replace(
             output=found.output.swapaxes(0, 1), hidden=found.hidden.swapaxes(0, 1)
         )
-    steps, settled = (jnp.broadcast_to(x, found.strength.shape) for x in found[3:])
+    steps, settled = (jnp.broadcast_to(x, found.familiarity.shape) for x in found[3:])
     return found._replace(steps=steps.astype(jnp.int32), settled=settled)

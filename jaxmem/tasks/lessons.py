@@ -23,7 +23,7 @@ from jaxmem.tasks.stimuli import no_and_yes
 from jaxmem.tasks.teaching import CHOICES, alone, unless_diverged
 
 MAX_NETWORKS = 10**7
-_AVERAGED = 256
+_AVERAGED = 1024
 
 
 class Lesson(Pytree):
@@ -137,7 +137,8 @@ class NetworkTask(Task, Lesson):
         return isinstance(model, self.kind)
 
     def is_black_box(self, model: Any) -> bool:
-        return not (self.is_mean and getattr(model, "is_smooth", False))
+        is_smooth = getattr(model, "is_smooth", False) and model.response_scaling is not None
+        return not (self.is_mean and is_smooth)
 
     def likelihood(self, model: Model) -> str:
         return "learned" if self.is_black_box(model) else "numerical"

@@ -81,16 +81,20 @@ class SequentialLearning(NetworkTask):
 
     def sizes(self, model: Any) -> Sizes:
         return Sizes(
-            2 * model.features, model.features, 2 * self.size, sum(self.epochs) * self.size
+            2 * model.features,
+            model.features,
+            2 * self.size,
+            sum(self.epochs) * self.size * model.repeats(1),
         )
 
     def run(self, model: Any, secret: Array) -> Run:
         (pairs, sizes), shared = (self.size, self.sizes(model)), self.paradigm == "A-C"
         cues, responses = two_lists(model, secret, pairs, shared)
+        shown, repeats = sum(self.epochs) * pairs, model.repeats(1)
         if self.interleaved:
-            order = shuffles(secret, ORDER, -(-sum(self.epochs) // 2), 2 * pairs)[: sizes.trials]
+            order = shuffles(secret, ORDER, -(-sum(self.epochs) // 2), 2 * pairs)[:shown]
         else:
-            later = np.arange(sizes.trials, dtype=np.int32) >= pairs * self.epochs[0]
+            later = np.arange(shown, dtype=np.int32) >= pairs * self.epochs[0]
             order = (
                 shuffles(secret, ORDER, sum(self.epochs), pairs)
                 + (pairs * later).astype(np.int32)[:, None]
@@ -98,7 +102,7 @@ class SequentialLearning(NetworkTask):
         targets, steps = in_code(model, responses), pairs * self.every
 
         def stage(weights: dict, given: tuple) -> tuple[dict, tuple]:
-            weights = taught(model, weights, cues, targets, *given)
+            weights = taught(model, weights, cues, targets, given[0], given[1], repeats)
             answer = model.answer(weights, by_unit(cues), sizes)
             return weights, (
                 scored(model, answer, responses, np.arange(2 * pairs)),
@@ -107,7 +111,7 @@ class SequentialLearning(NetworkTask):
 
         stages = (
             order.reshape(-1, steps, order.shape[1]),
-            jnp.arange(0, sizes.trials, steps, dtype=jnp.int32),
+            jnp.arange(0, sizes.trials, steps * repeats, dtype=jnp.int32),
         )
         weights, (found, settled) = jax.lax.scan(
             stage, model.start(secret, sizes, cues.dtype), stages
@@ -168,7 +172,7 @@ class PrototypeLearning(NetworkTask):
 
     def sizes(self, model: Any) -> Sizes:
         items = self.prototypes * self.exemplars
-        return Sizes(model.features, 0, items, items * self.epochs)
+        return Sizes(model.features, 0, items, items * self.epochs * model.repeats(1))
 
     def run(self, model: Any, secret: Array) -> Run:
         sizes, dtype = self.sizes(model), model.precision
@@ -185,7 +189,13 @@ class PrototypeLearning(NetworkTask):
         )
         order = random_order(secret, np.arange(sizes.items), self.epochs)
         weights = taught(
-            model, model.start(secret, sizes, dtype), in_code(model, shown), None, order
+            model,
+            model.start(secret, sizes, dtype),
+            in_code(model, shown),
+            None,
+            order,
+            0,
+            model.repeats(1),
         )
         answer = model.answer(weights, model.coded(by_unit(probes)), sizes)
         return Run(
@@ -227,7 +237,7 @@ class Patterns(Lesson):
             self.cues.shape,
             0 if self.targets is None else self.targets.shape[1],
         )
-        return Sizes(cue, target, items, items * self.epochs)
+        return Sizes(cue, target, items, items * self.epochs * model.repeats(1))
 
     def tests(self) -> dict[str, np.ndarray]:
         return {}
@@ -257,7 +267,9 @@ class Patterns(Lesson):
         cues, targets = jax.tree.map(
             lambda x: jnp.asarray(fresh(x), dtype), (self.cues, self.targets)
         )
-        weights = taught(model, model.start(secret, sizes, dtype), cues, targets, order)
+        weights = taught(
+            model, model.start(secret, sizes, dtype), cues, targets, order, 0, model.repeats(1)
+        )
         return Run(weights, {}, model.had_room(weights))
 
 

@@ -20,6 +20,8 @@ from jaxmem.tasks.lessons import NetworkTask
 from jaxmem.tasks.teaching import MAX_LESSONS, ORDER, tested_words, unless_diverged
 
 MAX_VOCABULARY, MAX_LENGTH, MAX_EXAMPLES = 200, 32, 100_000
+# Drawing a list compiles to a step for each word at each position.
+MAX_DRAWS = 600
 # The streams of the training lists, and of the tests.
 _LISTS, _TESTS = 2**8, 2**30
 
@@ -68,6 +70,7 @@ class StudyProbePause(NetworkTask):
         self.list_length = whole_number(
             "list_length", list_length, 1, min(vocabulary - 1, MAX_LENGTH)
         )
+        whole_number("vocabulary × list_length", vocabulary * list_length, 1, MAX_DRAWS)
         self.training = whole_number("training", training, 1, MAX_LESSONS)
         self.checks = whole_number("checks", checks, 1, min(training, 1000))
         if training % checks:
@@ -76,6 +79,10 @@ class StudyProbePause(NetworkTask):
             examples if examples is None else whole_number("examples", examples, 1, MAX_EXAMPLES)
         )
         labels = list(frequencies or recurrences or [None])
+        if any(isinstance(label, tuple) for label in labels):
+            raise ValueError(
+                f"each class needs one word or number as its label, got {listed(labels)}"
+            )
         if vocabulary % len(labels):
             raise ValueError(
                 f"{vocabulary} words cannot be shared evenly between {len(labels)} classes"
@@ -99,7 +106,9 @@ class StudyProbePause(NetworkTask):
         return (self.training + len(self.kinds) * self.size) * (self.list_length + 2)
 
     def _by_word(self, weights: tuple[float, ...]) -> np.ndarray:
-        return np.repeat(np.float32(weights) / max(weights), self.vocabulary // len(weights))
+        return np.repeat(
+            np.array(weights, np.float32) / max(weights), self.vocabulary // len(weights)
+        )
 
     def _drawn(self, weights: Array, draws: Array) -> tuple[list[Array], Array]:
         """A word for each draw, none twice; and the weights of those that are left."""
@@ -160,7 +169,7 @@ class StudyProbePause(NetworkTask):
                 number // self.size % 2 == 0, found["old"], 1 - found["old"]
             )
             novel = {} if self.examples is None else {"novel": (seen != _mark(words)[None]).all(0)}
-            return found | {"strength": lead} | novel
+            return found | {"familiarity": lead} | novel
 
         def stage(weights: dict, check: Array) -> tuple[dict, dict]:
             weights = self.trained(model, weights, secret, check * lists, lists)

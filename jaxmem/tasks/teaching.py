@@ -76,6 +76,7 @@ def taught(
             lambda x, old: jnp.where(jnp.broadcast_to(counts, x.shape), x, old), new, weights
         ), None
 
+    whole_number("the number of learning trials", len(order) * most, 1, MAX_LESSONS)
     order = jnp.repeat(order, most, 0)
     return jax.lax.scan(trial, weights, (order, jnp.arange(len(order), dtype=jnp.int32)))[0]
 
@@ -99,13 +100,13 @@ def scored(model: Any, answer: Answer, candidates: Array, right: np.ndarray) -> 
         "correct": shares[right, probes] / shares.sum(0),
         "exact": (output * by_unit(candidates[right]) > 0).all(0).astype(match.dtype),
         "match": match,
-        "strength": answer.strength,
+        "familiarity": answer.familiarity,
         "steps": answer.steps + 0 * match,
     }
 
 
 def has_settled(answer: Answer) -> Array:
-    return jnp.broadcast_to(answer.settled, answer.strength.shape).all(0)
+    return jnp.broadcast_to(answer.settled, answer.familiarity.shape).all(0)
 
 
 def _presented(model: Any, classes: Sequence[Any]) -> tuple[np.ndarray, np.ndarray]:
@@ -143,7 +144,7 @@ def recognition_run(study: StudyList, model: Any, secret: Array) -> Run:
     answer = model.answer(weights, by_unit(words[tested]), sizes)
     places = jnp.arange(1, len(order) + 1, dtype=dtype)[:, None, None]
     last = jnp.where(order[:, None] == tested[None, :, None], places, 0).max(0)
-    measures = {"strength": answer.strength, "steps": answer.steps + 0 * last}
+    measures = {"familiarity": answer.familiarity, "steps": answer.steps + 0 * last}
     return Run(
         weights, measures | {"position": jnp.where(last > 0, last, jnp.nan)}, has_settled(answer)
     )
@@ -200,14 +201,15 @@ def interference_chances(
     sizes = Sizes(2 * model.features, model.features, 2 * pairs, len(order) * repeats)
     start = model.start(secret, sizes, np.float32)
     weights = taught(model, start, cues, in_code(model, responses), order, repeats=repeats)
-    found = scored(
-        model, model.answer(weights, by_unit(cues), sizes), responses, np.arange(2 * pairs)
-    )
-    # A response that was never studied cannot be given.
-    chances = found["correct"].reshape(2, pairs, -1) * (np.array(passes) > 0)[:, None, None]
+    # A response that was never studied is neither given nor a rival.
+    known = np.flatnonzero(np.repeat(passes, pairs))
+    answer = model.answer(weights, by_unit(cues[known]), sizes)
+    found = scored(model, answer, responses[known], np.arange(len(known)))["correct"]
+    chances = jnp.zeros((2 * pairs, found.shape[1]), found.dtype).at[known].set(found)
+    chances = chances.reshape(2, pairs, -1)
     return unless_diverged(Run(weights, {}), chances)
 
 
 def familiarities(study: StudyList, model: Any, secret: Array) -> Array:
     run = recognition_run(study, model, secret)
-    return unless_diverged(run, run.measures["strength"])
+    return unless_diverged(run, run.measures["familiarity"])

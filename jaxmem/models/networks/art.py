@@ -65,6 +65,10 @@ class ART1(Associative):
             "was_full": jnp.zeros(lanes, bool),
         }
 
+    def check_patterns(self, cues: np.ndarray, targets: np.ndarray | None) -> None:
+        if not (cues.any(1) | (targets is not None and targets.any(1))).all():
+            raise ValueError("ART1 cannot learn a pattern that is all 0")
+
     def had_room(self, weights: dict) -> Any:
         return ~weights["was_full"]
 

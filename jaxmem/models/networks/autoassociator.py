@@ -1,6 +1,6 @@
 """McClelland and Rumelhart's autoassociator."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, ClassVar
 
 import jax
@@ -29,12 +29,16 @@ class Autoassociator(Associative):
     0.01.
     """
 
-    sensitivity: ClassVar[str] = "learning_rate"
+    sensitivity: ClassVar[str] = "decay"
 
     learning_rate: Value = base.learning_rate(
-        0.85, (0.4, 1.4), (0.05, 3.0), "size of a change of the weights, times the number of units"
+        0.85,
+        (0.4, 1.4),
+        (0.05, 3.0),
+        "size of a change of the weights, times the number of units",
+        False,
     )
-    decay: Value = base.decay(free=False)
+    decay: Value = base.decay()
     excitation: Value = param(
         0.15, UNIT, symbol="E", meaning="strength of a unit's input", free=False
     )
@@ -47,6 +51,10 @@ class Autoassociator(Associative):
     def validate(self) -> None:
         super().validate()
         whole_number("cycles", self.cycles, 1, 100_000)
+
+    def uses(self, task: Any) -> Mapping[str, bool]:
+        """In recognition the rate hardly moves d′, but elsewhere it is the one that is fitted."""
+        return {**super().uses(task), "learning_rate": True, "decay": False}
 
     def products(self) -> int:
         return 7 * self.cycles * self.features**2
@@ -73,7 +81,9 @@ class Autoassociator(Associative):
         a = self._settled(
             lambda a: inner(matrix, a[:, None]), external, self.excitation[None], self.leak[None]
         )[0]
-        error = kept(self.learning_rate[None] / len(a) * (external - inner(matrix, a[:, None])))
+        rate = self.learning_rate / len(a)
+        error = base.if_stable(external - inner(matrix, a[:, None]), rate * inner(a, a), self)
+        error = kept(rate[None] * error)
         return {
             "weights": jnp.where(
                 np.eye(len(a), dtype=bool)[..., None], 0, matrix + a[:, None] * error[None]

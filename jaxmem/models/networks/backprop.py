@@ -2,6 +2,7 @@
 
 from typing import Any, ClassVar
 
+import numpy as np
 from jax import Array
 
 from jaxmem.core import Value, option
@@ -44,6 +45,11 @@ class Backprop(Associative):
 
     def example_task(self) -> Any:
         return SequentialLearning(lists=4, epochs=(30, 10), every=10)
+
+    def check_patterns(self, cues: np.ndarray, targets: np.ndarray | None) -> None:
+        wanted = cues if targets is None else targets
+        if wanted.min() < 0 or wanted.max() > 1:
+            raise ValueError("Backprop's outputs lie between 0 and 1, so its targets must too")
 
     def coded(self, features: Array) -> Array:
         return (features + 1) / 2

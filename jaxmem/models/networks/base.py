@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxmem.core import MAGNITUDE, UNIT, Prior, StudyList, Value, param
+from jaxmem.core import MAGNITUDE, UNIT, Prior, StudyList, param
 from jaxmem.core.checks import whole_number
 from jaxmem.core.connectionist import Connectionist, PatternNetwork
 from jaxmem.core.recalling import CleanUpModel, CuedList, Recaller
@@ -45,15 +45,6 @@ class Network(Recaller, ProcessModel, Connectionist):
     def landmarks(self, study: StudyList) -> Landmarks:
         return self._usual(study)
 
-    def smoothing(self, task: Any) -> dict[str, Value]:
-        if (
-            isinstance(task, NetworkTask)
-            and not task.is_black_box(self)
-            and self.response_scaling is None
-        ):
-            return {"response_scaling": np.array(25.0)}
-        return super().smoothing(task)
-
     def products(self) -> int:
         """About how many multiplications one trial takes."""
         return 1
@@ -73,7 +64,7 @@ class Network(Recaller, ProcessModel, Connectionist):
 
 
 class Associative(Network, CleanUpModel, PatternNetwork):
-    """A presentation is ``rehearsals`` learning trials for each second, and at least one."""
+    """A presentation is ``rehearsals`` learning trials for each second."""
 
     def validate(self) -> None:
         super().validate()
@@ -85,6 +76,9 @@ class Associative(Network, CleanUpModel, PatternNetwork):
 
     def products(self) -> int:
         return 4 * self.features**2
+
+    def lessons(self, task: Any) -> int:
+        return int(super().lessons(task) * max(self.rehearsals, 1))
 
     def familiarity(self, key: Array, study: StudyList) -> Array:
         return alone(partial(familiarities, study), self, key)
@@ -126,6 +120,12 @@ def decayed(model: Any, weights: Array) -> Array:
 def check_spread(spread: float) -> None:
     if not 0 < spread < np.inf:
         raise ValueError(f"spread must be above 0, got {spread!r}")
+
+
+def if_stable(error: Array, gain: Array, model: Any) -> Array:
+    """NaN where a step of the delta rule, which takes out ``gain`` times an error, enlarges it."""
+    left = (gain - 1) * (1 if model.decay is None else 1 - model.decay)
+    return jnp.where((left > 1 + 1e-4)[None], jnp.nan, error)
 
 
 def random_weights(

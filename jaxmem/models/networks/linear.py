@@ -34,7 +34,10 @@ class Linear(Associative):
 
     def associated(self, weights: dict, cue: Array, target: Array) -> dict:
         matrix = decayed(self, weights["weights"])
-        error = target - inner(matrix, cue[:, None]) if self.rule == "delta" else target
+        error = target
+        if self.rule == "delta":
+            gain = self.learning_rate * inner(cue, cue)
+            error = base.if_stable(target - inner(matrix, cue[:, None]), gain, self)
         return {"weights": matrix + cue[:, None] * kept(self.learning_rate[None] * error)[None]}
 
 

@@ -17,7 +17,7 @@ from jaxmem.models.networks.base import MAX_UNITS, Network, check_spread, decaye
 from jaxmem.ops.draws import kept
 from jaxmem.ops.linalg import inner
 from jaxmem.tasks import StudyProbePause
-from jaxmem.tasks.study_probe import MAX_VOCABULARY, trained_familiarities
+from jaxmem.tasks.study_probe import MAX_DRAWS, MAX_VOCABULARY, trained_familiarities
 from jaxmem.tasks.teaching import MAX_LESSONS, alone
 
 ON = 0.7
@@ -34,8 +34,8 @@ class Recurrent(Network, SequenceNetwork):
     input. Weights start uniform: those from the input on ±0.5, from the context on ``±spread``, and
     to the output on ±0.1.
 
-    In `Recognition`, of up to 12 presentations, each network first has ``training`` lists like the
-    task's. Time is only order, so ``seconds`` plays no part.
+    In `Recognition`, of up to 12 presentations, each network first has ``pretraining`` lists like
+    the task's. Time is only order, so ``seconds`` plays no part.
     """
 
     sensitivity: ClassVar[str] = "learning_rate"
@@ -47,12 +47,12 @@ class Recurrent(Network, SequenceNetwork):
     momentum: Value = descent.momentum()
     hidden: int = option(20)
     spread: float = option(0.1)
-    training: int = option(400)
+    pretraining: int = option(400)
 
     def validate(self) -> None:
         super().validate()
         whole_number("hidden", self.hidden, 1, MAX_UNITS)
-        whole_number("training", self.training, 1, MAX_LESSONS)
+        whole_number("pretraining", self.pretraining, 1, MAX_LESSONS)
         check_spread(self.spread)
 
     @abstractmethod
@@ -63,17 +63,17 @@ class Recurrent(Network, SequenceNetwork):
         return (
             study.is_plain
             and study.presentations <= MAX_LIST
-            and len(study.words) <= MAX_VOCABULARY
+            and len(study.words) <= min(MAX_VOCABULARY, MAX_DRAWS // study.presentations)
         )
 
     def products(self) -> int:
         return 8 * self.hidden**2
 
     def lessons(self, task: Any) -> int:
-        return task.lessons if task.is_recall else self.training * (task.study.presentations + 2)
+        return task.lessons if task.is_recall else self.pretraining * (task.study.presentations + 2)
 
     def familiarity(self, key: Array, study: StudyList) -> Array:
-        return alone(partial(trained_familiarities, study, self.training), self, key)
+        return alone(partial(trained_familiarities, study, self.pretraining), self, key)
 
     def start(self, secret: Array, vocabulary: int, dtype: Any) -> dict[str, Any]:
         outputs = vocabulary + 4

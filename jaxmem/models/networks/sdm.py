@@ -39,6 +39,7 @@ class SDM(Associative):
     """
 
     sensitivity: ClassVar[str] = "decay"
+    is_smooth: ClassVar[bool] = False
 
     decay: Value = base.decay(default=0.0)
     locations: int = option(1024)
