@@ -86,9 +86,14 @@ def cores() -> int:
     return os.process_cpu_count() or 1
 
 
-def in_parallel[T](function: Callable[[Any], T], jobs: Sequence[Any]) -> Iterator[T]:
-    """Map in order over a thread for each core; XLA gives one small kernel only one core."""
-    workers = cores()
+def in_parallel[T](
+    function: Callable[[Any], T], jobs: Sequence[Any], outer: bool = False
+) -> Iterator[T]:
+    """Map in order over a thread for each core; XLA gives one small kernel only one core.
+
+    ``outer`` jobs call this themselves. Two run at once, so one fills the other's serial parts.
+    """
+    workers = 2 if outer else cores()
     device = jax.config.jax_default_device  # type: ignore[attr-defined]
 
     @verb
@@ -103,7 +108,7 @@ def in_parallel[T](function: Callable[[Any], T], jobs: Sequence[Any]) -> Iterato
     # A short queue bounds memory, and lets an interrupt take effect soon.
     queue: deque[Future[T]] = deque()
     for job in jobs:
-        queue.append(_pool(workers).submit(run, job))
+        queue.append(_pool(workers, outer).submit(run, job))
         if len(queue) > workers:
             yield queue.popleft().result()
     while queue:
@@ -111,8 +116,8 @@ def in_parallel[T](function: Callable[[Any], T], jobs: Sequence[Any]) -> Iterato
 
 
 @cache
-def _pool(workers: int) -> ThreadPoolExecutor:
-    """Kept, since new threads take a quarter of a small job's time. Its jobs must not nest."""
+def _pool(workers: int, outer: bool) -> ThreadPoolExecutor:
+    """Kept, since new threads take a quarter of a small job's time. No job uses its own pool."""
     return ThreadPoolExecutor(workers, "jaxmem")
 
 

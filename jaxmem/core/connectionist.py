@@ -18,9 +18,9 @@ from jaxmem.core.parameter import Prior, Value, option, param
 from jaxmem.core.supports import SCALE
 
 LANES = 32
-"""How many networks run side by side on a CPU, whose cache must hold their weights."""
+"""How many networks run side by side on a CPU, at most."""
 
-_RUNAWAY = 1e15
+_RUNAWAY, _CACHED = 1e15, 2048
 
 
 class Sizes(NamedTuple):
@@ -76,6 +76,15 @@ class Connectionist(Model):
     )  # fmt: skip
     precision: Any = eqx.field(default=np.float32, static=True, kw_only=True, repr=False)
     """That of a run, which whatever starts one sets."""
+
+    def numbers(self) -> int:
+        """About how many one network changes on each trial."""
+        return 0
+
+    @property
+    def lanes(self) -> int:
+        """On a CPU. Fewer vectorise less well, which only staying in its cache repays."""
+        return LANES if self.numbers() <= _CACHED else LANES // 4
 
 
 class PatternNetwork(Connectionist):

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from html import escape
 from io import BytesIO
+from operator import call
 from typing import Any
 
 import pandas as pd
@@ -16,6 +17,7 @@ from jaxmem.io.writing import as_csv, write_whole
 from jaxmem.plot.figures import plain
 from jaxmem.recovery.folder import Folder
 from jaxmem.recovery.results import Recovery
+from jaxmem.runtime import in_parallel
 
 _PANELS, _POINTS, _ROWS = 12, 2000, 2000
 _PAGE = """<!doctype html>
@@ -37,8 +39,8 @@ type Panel = tuple[str, Callable[..., Any]]
 
 def publish(folder: Folder, study: Recovery) -> None:
     """``summary.csv`` comes last, so it marks a study as finished."""
-    summary, first = study.summary(), next(iter(study.chunks()))
-    tables = {"tradeoffs": study.tradeoffs()}
+    summary, tradeoffs = in_parallel(call, [study.summary, study.tradeoffs])
+    first, tables = next(iter(study.chunks())), {"tradeoffs": tradeoffs}
     if "p" in first and first["parameter"].str.contains(r"_loc\[(?!Intercept\])").any():
         tables["power"] = study.power()
     if "fit_model" in study.keys:

@@ -106,13 +106,19 @@ class Recovery:
         self._warn()
         moments, columns = defaultdict[tuple, Moments](Moments), dict[tuple, list]()
         for labels, rows in self._groups(self.keys):
-            fits = [name for name in ("replicate", "subject") if name in rows]
-            own = rows[rows[fits].notna().all(axis=1) & np.isfinite(rows["true"])]
-            own = own[~own["parameter"].str.contains(r"_(?:loc|median|scale)(?:\[|$)")]
-            names = columns.setdefault(labels, own["parameter"].unique().tolist())
-            errors = (own["estimate"] - own["true"]).where(own["outcome"] == "converged")
-            wide = own.assign(error=errors).pivot(index=fits, columns="parameter", values="error")
-            moments[labels].add(wide.reindex(columns=names).dropna().to_numpy().T)
+            codes, found = pd.factorize(rows["parameter"])
+            is_scored = np.bincount(codes, np.isfinite(rows["true"]), len(found)) > 0
+            own = found[is_scored & ~found.str.contains(r"_(?:loc|median|scale)(?:\[|$)")]
+            names = columns.setdefault(labels, own.tolist())
+            place = pd.Index(names).get_indexer(found)[codes]
+            subject = rows["subject"].to_numpy(int, na_value=0) if "subject" in rows else 1
+            kept = (place >= 0) & (subject > 0) & (rows["outcome"] == "converged").to_numpy()
+            fit, fits = pd.factorize(
+                (rows["replicate"].to_numpy() * (np.max(subject) + 1) + subject)[kept]
+            )
+            errors = np.full((len(names), len(fits)), np.nan)
+            errors[place[kept], fit] = (rows["estimate"] - rows["true"]).to_numpy()[kept]
+            moments[labels].add(errors.compress(np.isfinite(errors).all(0), 1))
         rows = {
             (*labels, name): dict(zip(names, row, strict=True))
             for labels, names in columns.items()

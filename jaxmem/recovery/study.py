@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
+from itertools import groupby
 from pathlib import Path
 from typing import Any, Literal
 
@@ -22,7 +23,7 @@ from jaxmem.recovery.plan import Chunk, Plan, cases_of, named
 from jaxmem.recovery.results import UNDECIDED, Recovery
 from jaxmem.recovery.running import on_executor, shard_of, work
 from jaxmem.recovery.skeleton import subject_table
-from jaxmem.runtime import checked_seed, progress_bar, verb
+from jaxmem.runtime import checked_seed, in_parallel, progress_bar, verb
 from jaxmem.simulation import Population
 from jaxmem.tasks.design import Tasks
 
@@ -222,5 +223,11 @@ class _Study:
             if self.executor is not None:
                 yield from on_executor(self.executor, self.plan, chunks, advance)
                 return
-            for number, chunk in chunks.items():
-                yield number, cells[chunk.case].table(chunk, advance)
+
+            def table(number: int) -> tuple[int, pd.DataFrame]:
+                return number, cells[chunks[number].case].table(chunks[number], advance)
+
+            # A case's first chunk compiles, which a second thread would do too.
+            for _, (first, *rest) in groupby(chunks, lambda number: chunks[number].case):
+                yield table(first)
+                yield from in_parallel(table, rest, outer=True)

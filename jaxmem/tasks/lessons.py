@@ -13,7 +13,7 @@ from jax import Array
 
 from jaxmem.core import Model
 from jaxmem.core.checks import whole_number
-from jaxmem.core.connectionist import LANES, Connectionist, Run
+from jaxmem.core.connectionist import Connectionist, Run
 from jaxmem.core.pytree import Pytree
 from jaxmem.ops.bits import threefry
 from jaxmem.ops.lanes import keys, secret_of, uniforms
@@ -60,7 +60,7 @@ class Lesson(Pytree):
             secret,
             self.each(networks),
         )
-        lanes = min(networks, LANES) if jax.default_backend() == "cpu" else networks
+        lanes = min(networks, model.lanes) if jax.default_backend() == "cpu" else networks
 
         def dealt(x: Array) -> Array:
             padded = jnp.pad(x, [(0, 0)] * (x.ndim - 1) + [(0, -networks % lanes)], "edge")

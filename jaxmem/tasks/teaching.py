@@ -10,7 +10,7 @@ from jax import Array
 
 from jaxmem.core import StudyList
 from jaxmem.core.checks import whole_number
-from jaxmem.core.connectionist import LANES, Answer, Run, Sizes
+from jaxmem.core.connectionist import Answer, Run, Sizes
 from jaxmem.core.recalling import CuedList
 from jaxmem.ops.bits import threefry
 from jaxmem.ops.draws import kept, single
@@ -26,7 +26,7 @@ _TIE = 1e-5
 def alone(kernel: Callable[..., Array], model: Any, key: Array, *common: Any) -> Array:
     """``kernel(model, secret, *common)`` for one network, which ``vmap`` puts beside others."""
     inputs = jax.tree.map(single, model.with_values({"criteria": None})), secret_of(key)
-    return in_lanes(lambda own, *rest: kernel(*own, *rest), inputs, *common, most=LANES)
+    return in_lanes(lambda own, *rest: kernel(*own, *rest), inputs, *common, most=model.lanes)
 
 
 def random_patterns(secret: Array, count: int, features: int, dtype: Any) -> Array:

@@ -40,6 +40,9 @@ class Backprop(Associative):
         whole_number("hidden", self.hidden, 1, MAX_UNITS)
         check_spread(self.spread)
 
+    def numbers(self) -> int:
+        return 3 * self.features * self.hidden * (1 if self.momentum is None else 2)
+
     def products(self) -> int:
         return 14 * self.features * self.hidden
 

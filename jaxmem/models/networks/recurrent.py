@@ -66,6 +66,9 @@ class Recurrent(Network, SequenceNetwork):
             and len(study.words) <= min(MAX_VOCABULARY, MAX_DRAWS // study.presentations)
         )
 
+    def numbers(self) -> int:
+        return 2 * self.hidden**2 * (1 if self.momentum is None else 2)
+
     def products(self) -> int:
         return 8 * self.hidden**2
 
