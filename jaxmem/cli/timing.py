@@ -2,6 +2,7 @@
 
 import json
 import time
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from concurrent.futures import Future, ProcessPoolExecutor
 from contextlib import ExitStack, suppress
@@ -105,18 +106,17 @@ class Contest:
             for own in self.processes
         }
         first = {key: self._result(key, future) for key, future in firsts.items()}
-        rates = dict[tuple, float]()
+        earlier = defaultdict[tuple, list](list)
         for step, job, own in product(range(4), jobs, self.processes):
             if step >= len(JOBS[job].sizes):
                 continue
             key = (*own, job, size := JOBS[job].sizes[step])
-            if key not in first and step and rates.get(key[:3], np.inf) * size > _LONGEST_SECONDS:
+            if key not in first and _foreseen(earlier[key[:3]], size) > _LONGEST_SECONDS:
                 continue
             cold = first[key] if key in first else self._result(key, self._submit(*key, True))
             if cold and (warm := self._result(key, self._submit(*key, False))):
                 say(f"{own[0]}, {job}, {size:,} subjects, {own[1]}: {warm['seconds']:.3g} s")
-                # The smallest size is mostly overhead.
-                rates[key[:3]] = warm["seconds"] / size / (1 if step else 10)
+                earlier[key[:3]].append((size, warm["seconds"]))
                 compiling = max(cold["seconds"] - warm["seconds"], 0)
                 named = dict(zip(("family", "device", "job", "size"), key, strict=True))
                 self.rows.append(
@@ -137,6 +137,14 @@ class Contest:
         except Exception as error:  # One job that runs out of memory must not cost the others.
             self.errors.append(f"{', '.join(map(str, key))} failed: {error}")
             return None
+
+
+def _foreseen(earlier: list[tuple[int, float]], size: int) -> float:
+    """Seconds, on the line through the last two sizes. The smallest alone is mostly overhead."""
+    if len(earlier) < 2:
+        return 0 if earlier else np.inf
+    (small, short), (large, long) = earlier[-2:]
+    return long + max(long - short, 0) / (large - small) * (size - large)
 
 
 def compared(rows: list[dict[str, Any]]) -> pd.DataFrame:

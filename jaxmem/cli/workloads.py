@@ -85,18 +85,21 @@ def timed(device: str, family: str, job: str, size: int, is_first: bool) -> dict
 
 
 @cache
-def _family(family: str) -> tuple[jm.Model, Any, Any]:
+def _family(family: str) -> tuple[jm.Model, Any, Any, jm.Fit]:
     """Both devices get the same likelihood and data."""
     model, task = FAMILIES[family]()
     with jax.default_device("cpu"):  # type: ignore[arg-type]
         if task.is_black_box(task.bind(model)):
             model = jm.emulate(model, task, lists=_LEARNED_FROM, progress=False)
         data = jm.simulate(model, task, subjects=_DISTINCT, counts=True, progress=False)
-    return model, task, data
+        fit = jm.fit(model, data[data["subject"] <= 100], task, progress=False)
+    # Or the CPU's first calls would find their code compiled.
+    jax.clear_caches()
+    return model, task, data, fit
 
 
 def _prepared(device: str, family: str, job: str, size: int) -> Callable[[], Any]:
-    model, task, known = _family(family)
+    model, task, known, fit = _family(family)
     cells = len(known) // _DISTINCT
     if job == "simulate":
         simulate = partial(jm.simulate, model, task, subjects=size, counts=True, progress=False)
@@ -108,7 +111,7 @@ def _prepared(device: str, family: str, job: str, size: int) -> Callable[[], Any
         recover = partial(jm.recover, model, task, replicates=size, progress=False)
         return lambda: recover().summary()["coverage"].to_numpy()
     if job == "gradient":
-        return _gradient(device, family, size)
+        return _gradient(device, fit.problem, fit.tally.counts, size)
     data = known.iloc[np.arange(size * cells) % len(known)].assign(
         subject=np.arange(size * cells) // cells
     )
@@ -125,9 +128,8 @@ def _prepared(device: str, family: str, job: str, size: int) -> Callable[[], Any
     return sample
 
 
-def _gradient(device: str, family: str, size: int) -> Callable[[], Any]:
+def _gradient(device: str, problem: Any, counts: np.ndarray, size: int) -> Callable[[], Any]:
     """Of the likelihood that the verbs use, at each subject's counts, in float64."""
-    problem, counts = _posed(family)
     with jax.enable_x64(True), jax.default_device(device):  # type: ignore[arg-type]
         values = np.repeat(problem.guess(counts.sum(0, keepdims=True)), size, 0)
         given = jax.device_put((problem, values, counts[np.arange(size) % len(counts)]))
@@ -138,14 +140,6 @@ def _gradient(device: str, family: str, size: int) -> Callable[[], Any]:
         return slope / np.linalg.norm(slope)
 
     return call
-
-
-@cache
-def _posed(family: str) -> tuple[Any, np.ndarray]:
-    model, task, data = _family(family)
-    with jax.default_device("cpu"):  # type: ignore[arg-type]
-        fit = jm.fit(model, data[data["subject"] <= 100], task, progress=False)
-    return fit.problem, fit.tally.counts
 
 
 @jax.jit(static_argnums=3)
