@@ -70,6 +70,7 @@ def test_an_id_stays_text_in_a_spreadsheet_and_a_figure(jaxmem, people, tmp_path
     plt.close("all")
 
 
+@pytest.mark.slow
 def test_the_demo_leaves_tables_and_figures_and_overwrites_nothing(jaxmem, tmp_path):
     assert jaxmem("demo", "--out", tmp_path)[0] == 0
     assert pd.read_csv(tmp_path / "comparison.csv")["model"][0] == "minerva2"

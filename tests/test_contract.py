@@ -6,9 +6,8 @@ from jaxmem.testing import check_model
 
 
 def quick_or_slow(name):
-    # Compiling the contract takes half a minute for a process model, so one stands for the rest.
-    detects = issubclass(jm.models.ALL[name], jm.core.RatingModel)
-    quick = detects or name in ("minerva2", "acte")
+    # Compiling the contract takes half a minute for a process model, so a few stand for the rest.
+    quick = name in ("evsd", "uvsd", "dpsd", "minerva2", "acte")
     return pytest.param(name, marks=() if quick else pytest.mark.slow)
 
 

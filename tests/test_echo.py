@@ -97,6 +97,7 @@ def test_the_name_retrieves_the_prototype_better_in_larger_categories(run):
     np.testing.assert_allclose(run(1.0, 0.0).correlation.mean(0), [0.57, 0.72, 0.78], atol=0.015)
 
 
+@pytest.mark.slow
 def test_forgetting_hurts_old_exemplars_more_than_prototypes(run):
     now, later = (np.mean(run(1.0, loss)[1:], axis=(1, 2)) for loss in (0.0, 0.75))
     old, prototype, low, high = now

@@ -15,6 +15,7 @@ def probabilities(model, task):
     return jm.predict(model, task)["probability"].to_numpy().reshape(-1, task.ratings)
 
 
+@pytest.mark.slow
 def test_means_match_a_peers_frequency_simulation(reference, x64):
     peer = pd.read_csv(reference / "reference/minerva2_frequency_reference.csv")
     peer = peer.query("n_features == 20 and L == 0.5").set_index("frequency").loc[range(6)]
@@ -101,6 +102,7 @@ def test_fitting_a_lattice_adds_noise_and_says_so():
     assert fit.table["learning_rate"][0] == pytest.approx(0.5, abs=0.08)
 
 
+@pytest.mark.slow
 def test_forgetting_before_a_test_is_weaker_learning():
     task, forgetful = jm.tasks.Recognition(32), Minerva2(learning_rate=0.8, forgetting=0.5)
     weak = jm.simulate(Minerva2(learning_rate=0.4), task, subjects=5)

@@ -239,6 +239,7 @@ def test_mackays_density_equals_an_integral_round_the_circle():
         ) == pytest.approx(np.log(expected), abs=2e-4)
 
 
+@slow
 def test_deterministic_scaling_swaps_two_hexagons_that_probabilistic_scaling_recovers():
     hexagon = np.exp(1j * np.pi * np.arange(6) / 3)
     points = np.r_[0.5 * hexagon, hexagon].view(float).reshape(12, 2)

@@ -45,6 +45,7 @@ def test_minerva_fits_them_between_equal_and_unequal_variance(rocs):
     assert 1820 < fit.total["g2"] < jm.fit(jm.models.EVSD(), rocs).total["g2"]
 
 
+@pytest.mark.slow
 def test_the_threshold_model_matches_mptinr(reference):
     data = jm.read(reference / "data/roc_broeder_schuetz2009_e3.csv")
     model, vary = jm.models.TwoHighThreshold(), {"guessing": "percent_old"}

@@ -278,6 +278,7 @@ def test_latencies_are_lognormal_around_the_models_mean_and_errors_are_left_out(
     assert fit.notes == ("left out: 3 errors",)
 
 
+@slow
 def test_intervals_allow_for_a_pairs_trials_depending_on_each_other():
     summary = jm.recover(OneElement(), replicates=600).summary()
     assert summary["coverage"].item() == pytest.approx(0.9, abs=0.04)

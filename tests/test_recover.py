@@ -85,6 +85,7 @@ def test_intervals_allow_for_dependence_within_a_list():
     assert study.summary()["coverage"].between(0.83, 0.96).all()
 
 
+@pytest.mark.slow
 def test_sampling_is_calibrated(task):
     study = jm.recover(Minerva2(), task, method="sample", replicates=6, subjects=20)
     summary = study.summary()

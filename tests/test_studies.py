@@ -140,6 +140,30 @@ def test_models_are_compared_as_fit_would_and_recovered():
     assert_allclose(rows[["aic", "bic"]], jm.fit(DPSD(), data).table[["aic", "bic"]])
 
 
+@slow
+def test_subjects_in_different_groups_are_scored_against_their_own_values(task):
+    truth = jm.Population(median={"mu": by_condition(1.0, 1.5)})
+    study = jm.recover(
+        EVSD(), task, replicates=200, covariates={"condition": list("aabb")}, truth=truth
+    )
+    assert study.summary()["coverage"].between(0.85, 0.95).all()
+    errors = study.tradeoffs()
+    assert np.isnan(errors.loc["mu[a]", "mu[b]"])
+    assert (errors.loc[["mu[a]", "mu[b]"], "criteria_3"] > 0.3).all()
+
+
+@slow
+def test_a_fitted_group_must_be_of_the_model_that_is_fitted(people, task):
+    with pytest.raises(ValueError, match="holds sigma"):
+        jm.recover(UVSD(), task, truth=jm.fit(UVSD(), people), fixed="sigma")
+    fit = jm.fit(
+        shifted := jm.models.PowerLaw(form="shifted"), jm.simulate(shifted), shifted.example_task()
+    )
+    with pytest.raises(ValueError, match="fitted with form='shifted'"):
+        jm.recover(jm.models.PowerLaw(), truth=fit)
+    assert "time_scale" in jm.recover(shifted, replicates=20).tradeoffs()
+
+
 def test_a_failed_fit_leaves_a_comparison_undecided():
     scores = {"a": [[1, 2], [1, 2], [2, 1], [np.nan, 1]], "b": [[2, 1], [2, 1], [2, 1], [1, 1]]}
     rows = [
@@ -165,6 +189,9 @@ def test_a_failed_fit_leaves_a_comparison_undecided():
         ({"truth": "posterior"}, "truth must be"),
         ({"fit_model": [EVSD(), EVSD()]}, "of one class"),
         ({"fit_model": [EVSD(), DPSD()], "method": "sample"}, "need method='fit'"),
+        ({"truth": {"sigma": [2]}, "fixed": {"sigma": 1}}, "holds sigma at 1"),
+        ({"truth": {}}, "truth must be"),
+        ({"conditions": {"depth": "ab"}}, "a list of values"),
         ({"shard": "1/2"}, "needs out="),
         ({"replicates": 10**8}, "with out="),
     ],

@@ -16,6 +16,7 @@ import pytest
 import jaxmem as jm
 from jaxmem.cli import studies
 from jaxmem.models import EVSD, UVSD
+from jaxmem.recovery.identity import described, difference
 from jaxmem.tasks import Recognition
 
 slow = pytest.mark.slow
@@ -123,6 +124,11 @@ def test_so_is_one_with_other_files(name, tmp_path):
     with pytest.raises(FileExistsError, match=name):
         jm.recover(**STUDY, out=tmp_path)
     assert contents(tmp_path) == before
+
+
+def test_the_order_of_a_covariates_categories_is_part_of_a_study():
+    first, second = (pd.DataFrame({"g": pd.Categorical(["a", "b"], list(x))}) for x in ("ab", "ba"))
+    assert "categories" in difference(described(first), described(second))
 
 
 def test_other_versions_can_read_a_study_but_not_add_to_it(tmp_path, unpublished):
@@ -243,6 +249,7 @@ def test_a_file_says_what_the_arguments_would(tmp_path):
         ("seed = 1", "needs a model"),
         ("model = 'uvsd'\nreplicate = 5", "has 'replicate'"),
         ("model = 'uvsd'\n[task]\nkind = 'recall'", "no task 'recall'"),
+        ("model = 'gcm'\nsweep = {trials = [8]}", "must name its task"),
         ("model = 'uvsd'\n[truth]\nmu = 1", "truth has 'mu'"),
         ("model = 'uvsd'\ntask = {lists = 1}\nsweep = {lists = [2]}", "is swept"),
     ],

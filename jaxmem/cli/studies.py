@@ -78,7 +78,15 @@ def _from_file(path: Path, sizes: dict) -> dict[str, Any]:
     if both := sorted(swept & {*sizes, *_table("task", own.get("task", {}))}):
         raise ValueError(f"{listed(both)} is swept, so it cannot also be set for the task")
     if sizes or swept or "task" in own:
-        own["task"] = _task(own.get("task", _USUAL) | sizes, is_swept=bool(swept))
+        given = own.get("task", {}) | sizes
+        if "kind" not in given:
+            if not all(
+                isinstance(x.example_task(), jm.tasks.Recognition) for x in own["model"].values()
+            ):
+                raise ValueError(f'{path} must name its task, as in task = {{kind = "retention"}}')
+            unset = swept | ({"list_length"} if "classes" in given else set())
+            given = {name: x for name, x in _USUAL.items() if name not in unset} | given
+        own["task"] = _task(given, is_swept=bool(swept))
     if isinstance(own.get("fixed"), dict):
         own["fixed"] = _values(own["fixed"])
     if "priors" in own:
@@ -142,8 +150,10 @@ def _truth(study: dict, folder: Path) -> Any:
     if len(study["model"]) > 1 or set(given) - {"data", "columns", "task"}:
         raise ValueError("truth.data takes one model, and beside it only columns and task")
     task = _task(_table("truth.task", given["task"])) if "task" in given else None
-    data = jm.read(folder / given["data"], columns=given.get("columns"))
-    roles = {name: study[name] for name in ("fixed", "free", "vary") if name in study}
+    data = jm.read(folder / str(given["data"]), columns=given.get("columns"))
+    # With a fit_model, these describe that alone.
+    known = () if "fit_model" in study else ("fixed", "free", "shared", "vary", "priors")
+    roles = {name: study[name] for name in known if name in study}
     return jm.fit(*study["model"].values(), data, task, **roles)  # type: ignore[call-arg]
 
 

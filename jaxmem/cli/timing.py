@@ -201,6 +201,7 @@ def drawn(table: pd.DataFrame, devices: Mapping[str, str]) -> Figure:
                 color=COLOURS[place], marker="osD^v<"[place], label=family if is_first else None,
             )  # fmt: skip
         ax.set_title(job)
+        ax.tick_params(which="minor", labelbottom=False)
     if figure.axes:
         figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="lower right", frameon=False)
     return figure

@@ -38,7 +38,8 @@ def sweep(
     x = x or (_TRIALS if rows[_TRIALS].nunique() > 1 else keys[0])
     # A column that follows from x cannot tell curves apart.
     by = [name for name in keys if rows.groupby(x)[name].nunique().max() > 1]
-    ax = labelled(ax, _NAMES.get(x, x), f"{_NAMES.get(figure, figure.capitalize())}: {parameter}")
+    ax = labelled(ax, _NAMES.get(x, x), _NAMES.get(figure, figure.capitalize()))
+    ax.set_title(plain(parameter), size=10)
     curves = rows.groupby(by, sort=False) if by else [((), rows)]
     for (labels, own), colour, marker in zip(curves, cycle(COLOURS), cycle("osD^v"), strict=False):
         own, name = own.sort_values(x), ", ".join(map("{} = {}".format, by, labels, strict=True))
@@ -48,6 +49,8 @@ def sweep(
         ax.set_xscale("log")
         ax.set_xticks(rows[x].unique(), [f"{own:g}" for own in rows[x].unique()])
         ax.xaxis.set_minor_locator(NullLocator())
+    if rows[figure].min() >= 0:
+        ax.set_ylim(0, 1.05 * rows[figure].max() or 1)
     if by and len(ax.lines) <= 12:
         ax.legend(frameon=False, fontsize="small")
     return ax

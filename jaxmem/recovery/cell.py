@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from jaxmem.core import Model, StimulusModel
+from jaxmem.core.checks import listed
 from jaxmem.core.parameter import as_value, show
 from jaxmem.inference.fitting import refuse_items
 from jaxmem.inference.observed import Drawn, Observed
@@ -66,6 +67,8 @@ class Cell:
             if is_self := plan.candidates is None or (plan.fits_itself and name == case.name):
                 _refuse_conflicts(case.model, roles)
             problem, observed = posed(roles)
+            if is_self:
+                _refuse_other_truths(case, roles, problem)
             searched = problem
             # Replicates of one group share nothing, so they can all go in one batch.
             is_alone = len(observed.counts) == 1 or plan.is_pooled
@@ -90,7 +93,16 @@ class Cell:
 
     @property
     def notes(self) -> list[str]:
-        notes = [*self.source.notes, *(n for x in self.candidates.values() for n in x.fitted.notes)]
+        each = [(self.case.name, self.source), *((n, x.fitted) for n, x in self.candidates.items())]
+        is_one = self.plan.candidates is None
+        notes = [
+            note if is_one else f"in {name}, {note}" for name, own in each for note in own.notes
+        ]
+        if isinstance(self.case.truth, Population) and self.case.truth.sd is None:
+            own = dict.fromkeys(x.name for x in self.source.layout.entries if not x.shared)
+            notes.append(
+                f"the population gives no sd, so subjects differ in {listed(own) or 'nothing'}"
+            )
         if isinstance(self.case.truth, Model):
             notes.append(
                 f"the truths are the {self.case.truth.batch_shape()[0]} fitted groups that were "
@@ -230,6 +242,32 @@ def _refuse_conflicts(model: Model, roles: Roles) -> None:
             raise ValueError(
                 f"the model has {name} = {show(own)}, but fixed= has {show(held)}. To simulate "
                 "with one and fit with the other, pass fit_model= too"
+            )
+
+
+def _refuse_other_truths(case: Case, roles: Roles, problem: Problem) -> None:
+    """What the fit holds must hold in the simulation too."""
+    truth, held = case.truth, problem.model
+    values: dict[str, Any] = {}
+    if isinstance(truth, Population):
+        values = {name: x for name, x in truth.median.items() if name in roles.fixed}
+        sds = (*(truth.sd or {}).items(), *truth.effect_sd.items())
+        values |= {name: np.nan for name, sd in sds if sd and name in roles.fixed}
+    elif isinstance(truth, Model):
+        idle = {*problem.layout.free, *problem.design.ignores(held)}
+        # A value that the task supplied, such as slight noise, belongs to that task.
+        idle |= {
+            n
+            for n in held.specs()
+            if getattr(roles.model, n) is None and getattr(held, n) is not None
+        }
+        values = {name: getattr(truth, name) for name in held.specs() if name not in idle}
+    for name, value in values.items():
+        ours, theirs = (jax.tree.leaves(as_value(x)) for x in (getattr(held, name), value))
+        if len(ours) != len(theirs) or not all(map(np.allclose, ours, theirs, strict=True)):
+            raise ValueError(
+                f"the fit holds {name} at {show(getattr(held, name))}, but the truth does not. Free "
+                "it, or to fit under a false assumption pass fit_model= too"
             )
 
 

@@ -30,7 +30,9 @@ def described(value: Any) -> Any:
     if isinstance(value, str | int | float | None):
         return value
     if isinstance(value, pd.DataFrame):
-        return described(value.astype(object).to_dict("list"))
+        return described(dict(value.items()))
+    if isinstance(getattr(value, "dtype", None), pd.CategoricalDtype):
+        return described({"values": list(value), "categories": list(value.dtype.categories)})
     if isinstance(value, Frozen):
         return described(value.thawed())
     if hasattr(value, "_asdict"):
@@ -39,7 +41,7 @@ def described(value: Any) -> Any:
         return {str(name): described(own) for name, own in value.items()}
     if isinstance(value, set | frozenset):
         return sorted(map(described, value), key=json.dumps)
-    if isinstance(value, list | tuple | range | pd.Series):
+    if isinstance(value, list | tuple | range | pd.Series | pd.Index):
         return [described(own) for own in value]
     if isinstance(value, type) or inspect.isroutine(value):
         return value.__qualname__

@@ -1,7 +1,7 @@
 """What a study is to do, as data that can be sent to a worker."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -108,6 +108,8 @@ def cases_of(
         1,
         MAX_CASES,
     )
+    if "trials_per_subject" in sweep:
+        raise ValueError("'trials_per_subject' is the name of a result, so it cannot be swept")
     for design in designs:
         sizes = {name: value for name, value in design.items() if name != "subjects"}
         if sizes and not callable(task):
@@ -123,14 +125,18 @@ def cases_of(
     return tuple(cases)
 
 
-def _crossed(argument: str, levels: Any) -> list[dict[str, Any]]:
-    if isinstance(levels, Mapping):
-        levels = {n: x.tolist() if isinstance(x, np.ndarray) else x for n, x in levels.items()}
+def check_levels(argument: str, levels: Any) -> None:
     is_sound = isinstance(levels, Mapping) and all(
-        isinstance(own, list | tuple | range) and len(own) for own in levels.values()
+        hasattr(own, "__len__") and not isinstance(own, str | Mapping) and len(own)
+        for own in levels.values()
     )
     if not is_sound:
         raise TypeError(f"{argument} must map each name to a list of values, got {levels!r}")
+
+
+def _crossed(argument: str, levels: Any) -> list[dict[str, Any]]:
+    check_levels(argument, levels)
+    levels = {n: x.tolist() if hasattr(x, "tolist") else x for n, x in levels.items()}
     size = np.prod([len(own) for own in levels.values()], dtype=float)
     whole_number(f"the number of combinations in {argument}", int(size), 1, MAX_CASES)
     for name, own in levels.items():
@@ -159,7 +165,7 @@ def _truths(truth: Any, models: Mapping[str, Model]) -> list[tuple[dict, Any]]:
         and all(isinstance(x, Population) for x in truth.values())
     ):
         return [({"truth": str(name)}, own) for name, own in truth.items()]
-    if not isinstance(truth, Mapping):
+    if not isinstance(truth, Mapping) or not truth:
         raise TypeError(
             "truth must be 'ranges', 'prior', a jm.Population, {label: Population}, a grid "
             f"{{parameter: values}} or the result of jm.fit; got {truth!r}"
@@ -177,6 +183,12 @@ def _group(fit: Fit, models: Mapping[str, Model]) -> Model:
     """The subjects whose values are all known."""
     if {type(model) for model in models.values()} != {type(fit.model)}:
         raise ValueError(f"truth is a fit of {type(fit.model).__name__}, not of {listed(models)}")
+    for model, own in product(models.values(), fields(fit.model)):
+        given, fitted = getattr(model, own.name), getattr(fit.model, own.name)
+        if own.repr and own.name not in model.specs() and given != fitted:
+            raise ValueError(
+                f"truth was fitted with {own.name}={fitted!r}, but the model has {given!r}"
+            )
     people = fit.model.with_values({"emulators": ()}).broadcast(len(fit.table))
     kept = fit.table["outcome"].isin(["converged", "boundary"]).to_numpy(copy=True)
     for values in jax.tree.leaves(people):

@@ -133,7 +133,8 @@ def _figure(panels: list[Panel], inches: float = 3.4) -> str:
     down, picture = -(-len(panels) // across), BytesIO()
     figure = Figure((inches * across, 0.9 * inches * down), layout="constrained")
     for number, (title, draw) in enumerate(panels, 1):
-        draw(ax=figure.add_subplot(down, across, number)).set_title(plain(title), size=10)
+        ax = draw(ax=figure.add_subplot(down, across, number))
+        ax.set_title(plain(title) or ax.get_title(), size=10)
     figure.savefig(picture, format="png", dpi=90)
     source = b64encode(picture.getvalue()).decode()
     return f'<p><img alt="A figure of these results" src="data:image/png;base64,{source}"></p>'

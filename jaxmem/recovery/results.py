@@ -1,5 +1,6 @@
 """The result of a recovery study. Its summaries read one chunk at a time."""
 
+import re
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
@@ -15,7 +16,7 @@ from scipy.special import betaincinv
 from jaxmem.core.checks import listed, one_of
 from jaxmem.recovery.folder import Folder
 from jaxmem.recovery.plan import Chunk
-from jaxmem.recovery.tallies import Moments, Score
+from jaxmem.recovery.tallies import Score, paired_correlations, paired_sums
 
 UNDECIDED = "undecided"
 _LOWER_IS_BETTER = {"rmse": True, "width": True, "correlation": False, "power": False}
@@ -104,25 +105,26 @@ class Recovery:
         One near ±1 means that the data can hardly tell two parameters apart.
         """
         self._warn()
-        moments, columns = defaultdict[tuple, Moments](Moments), dict[tuple, list]()
+        sums, columns = dict[tuple, Any](), dict[tuple, list]()
         for labels, rows in self._groups(self.keys):
             codes, found = pd.factorize(rows["parameter"])
-            is_scored = np.bincount(codes, np.isfinite(rows["true"]), len(found)) > 0
-            own = found[is_scored & ~found.str.contains(r"_(?:loc|median|scale)(?:\[|$)")]
-            names = columns.setdefault(labels, own.tolist())
-            place = pd.Index(names).get_indexer(found)[codes]
             subject = rows["subject"].to_numpy(int, na_value=0) if "subject" in rows else 1
+            is_scored = (
+                np.bincount(codes, np.isfinite(rows["true"]) & (subject > 0), len(found)) > 0
+            )
+            names = columns.setdefault(labels, _of_subjects(found[is_scored].tolist()))
+            place = pd.Index(names).get_indexer(found)[codes]
             kept = (place >= 0) & (subject > 0) & (rows["outcome"] == "converged").to_numpy()
             fit, fits = pd.factorize(
                 (rows["replicate"].to_numpy() * (np.max(subject) + 1) + subject)[kept]
             )
             errors = np.full((len(names), len(fits)), np.nan)
             errors[place[kept], fit] = (rows["estimate"] - rows["true"]).to_numpy()[kept]
-            moments[labels].add(errors.compress(np.isfinite(errors).all(0), 1))
+            sums[labels] = sums.get(labels, 0) + paired_sums(errors)
         rows = {
             (*labels, name): dict(zip(names, row, strict=True))
             for labels, names in columns.items()
-            for name, row in zip(names, moments[labels].correlations(len(names)), strict=True)
+            for name, row in zip(names, paired_correlations(sums[labels]), strict=True)
         }
         return _frame(rows, [*self.keys, "parameter"])
 
@@ -132,30 +134,30 @@ class Recovery:
         It is the power where the ``true`` effect is not 0, and the rate of false positives where it
         is. A test is two-sided: the t test of `Fit.effects`, or whether a central posterior
         interval leaves out 0. An effect with no test is ``untested``, and counts as not detected.
+        ``true`` is NaN where it is unknown, or differs between replicates, as from the prior.
         """
         if not 0 < alpha < 1:
             raise ValueError(f"alpha must lie between 0 and 1, got {alpha!r}")
         self._warn()
         sums: dict[tuple, Any] = defaultdict(int)
+        truths = defaultdict[tuple, set](set)
         for labels, rows in self._groups(self.keys):
             effects = rows[rows["parameter"].str.contains(r"_loc\[(?!Intercept\])")]
             for name, own in effects.groupby("parameter", sort=False):
-                found = (
-                    own["true"].to_numpy().sum(),
-                    (own["p"] < alpha).sum(),
-                    own["p"].isna().sum(),
-                )
+                truths[*labels, name] |= {own["true"].min(skipna=False), own["true"].max()}
+                found = (own["p"] < alpha).sum(), own["p"].isna().sum()
                 sums[*labels, name] += np.array([*found, len(own)])
         if not sums:
             raise ValueError("power needs a formula with an effect, as in vary='mu ~ condition'")
         figures = {
             key: {
-                "true": true / count, "detected": hits / count,
+                "true": min(truths[key]) + 0.0 if len(truths[key]) == 1 else np.nan,
+                "detected": hits / count,
                 "low": betaincinv(hits, count - hits + 1, 0.025) if hits else 0.0,
                 "high": betaincinv(hits + 1, count - hits, 0.975) if hits < count else 1.0,
                 "replicates": int(count), "untested": int(untested),
             }
-            for key, (true, hits, untested, count) in sums.items()
+            for key, (hits, untested, count) in sums.items()
         }  # fmt: skip
         return _frame(figures, [*self.keys, "parameter"])
 
@@ -194,7 +196,7 @@ class Recovery:
                 f"the study has no {parameter!r}, only {listed(rows['parameter'].unique())}"
             )
         rows = rows[rows["parameter"] == parameter]
-        if "fit_model" in rows and "model" in rows:
+        if "fit_model" in rows and (rows["model"] == rows["fit_model"]).any():
             rows = rows[rows["model"] == rows["fit_model"]]
         meets = pd.concat(
             [rows[n] <= x if _LOWER_IS_BETTER[n] else rows[n] >= x for n, x in targets.items()],
@@ -252,6 +254,13 @@ def opened(path: Path) -> Recovery:
     if (folder := Folder.found(path)) is None:
         raise FileNotFoundError(f"{path} holds no study")
     return Recovery.of(folder, [*filter(folder.has, range(len(folder.manifest["chunks"])))])
+
+
+def _of_subjects(names: list[str]) -> list[str]:
+    """Without the group level, whose names extend those of the subjects' values."""
+    stems = {name: re.sub(r"(_item)?_(median|scale)(?=\[|$)", "", name) for name in names}
+    is_effect = re.compile(r"_(loc|scale)\[").search
+    return [n for n in names if not is_effect(n) and (stems[n] == n or stems[n] not in stems)]
 
 
 def _frame(rows: dict[tuple, Any], names: list[str]) -> pd.DataFrame:

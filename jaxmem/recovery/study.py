@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
 from itertools import groupby
+from numbers import Real
 from pathlib import Path
 from typing import Any, Literal
 
@@ -19,7 +20,7 @@ from jaxmem.io.tally import names
 from jaxmem.recovery.cell import Cell
 from jaxmem.recovery.folder import Folder, check_versions
 from jaxmem.recovery.identity import described
-from jaxmem.recovery.plan import Chunk, Plan, cases_of, named
+from jaxmem.recovery.plan import Chunk, Plan, cases_of, check_levels, named
 from jaxmem.recovery.results import UNDECIDED, Recovery
 from jaxmem.recovery.running import on_executor, shard_of, work
 from jaxmem.recovery.skeleton import subject_table
@@ -116,7 +117,8 @@ def recover(
     one_of("method", method, tuple(_USUAL))
     if names(by) not in ([], ["subject"]):
         raise ValueError(f"by must be 'subject' or None in a recovery study, got {by!r}")
-    if not 0 < interval < 1:
+    check_levels("conditions", {} if conditions is None else conditions)
+    if not (isinstance(interval, Real) and 0 < float(interval) < 1):
         raise ValueError(f"interval must lie between 0 and 1, got {interval!r}")
     if shard is not None and out is None:
         raise ValueError("a shard needs out=, the folder that all the shards share")

@@ -38,12 +38,14 @@ def matched(
         ):
             continue
         # Where the truth does not vary by condition, it holds at every level.
-        for name in (_LEVEL.sub("", label), label):
-            own = people[name].reshape(replicates, -1) if name in people else None
-            if own is not None and (subjects > 1 or (own == own[:, :1]).all()):
-                true[..., index] = own[:, : true.shape[1]]
-            elif found := [x for x in (name, f"{name}_median") if x in truths.group]:
-                true[..., index] = truths.group[found[0]][:, None]
+        either = label, _LEVEL.sub("", label)
+        own = next(
+            (people[name].reshape(replicates, -1) for name in either if name in people), None
+        )
+        if own is not None and (subjects > 1 or (own == own[:, :1]).all()):
+            true[..., index] = own[:, : true.shape[1]]
+        elif found := [x for n in either for x in (n, f"{n}_median") if x in truths.group]:
+            true[..., index] = truths.group[found[0]][:, None]
     return true
 
 

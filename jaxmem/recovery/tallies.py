@@ -34,6 +34,20 @@ class Moments:
         return np.asarray(products / np.outer(sds, sds))
 
 
+def paired_sums(errors: np.ndarray) -> np.ndarray:
+    """For each two of ``errors[columns, rows]``, over the rows that have both: n, Σx, Σx² and Σxy."""
+    known = np.isfinite(errors)
+    x, has = np.where(known, errors, 0), known.astype(float)
+    return np.stack([has @ has.T, x @ has.T, x**2 @ has.T, x @ x.T])
+
+
+def paired_correlations(sums: np.ndarray) -> np.ndarray:
+    count, first, squares, products = sums
+    spread = count * squares - first**2
+    spread = np.where((count > 1) & (spread > 0), spread, np.nan)
+    return np.asarray((count * products - first * first.T) / np.sqrt(spread * spread.T))
+
+
 @dataclass
 class Score:
     """How well one parameter has been recovered."""
