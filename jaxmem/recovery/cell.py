@@ -266,8 +266,8 @@ def _refuse_other_truths(case: Case, roles: Roles, problem: Problem) -> None:
         ours, theirs = (jax.tree.leaves(as_value(x)) for x in (getattr(held, name), value))
         if len(ours) != len(theirs) or not all(map(np.allclose, ours, theirs, strict=True)):
             raise ValueError(
-                f"the fit holds {name} at {show(getattr(held, name))}, but the truth does not. Free "
-                "it, or to fit under a false assumption pass fit_model= too"
+                f"the fit holds {name} at {show(getattr(held, name))}, but the truth does not. "
+                "Free it, or to fit under a false assumption pass fit_model= too"
             )
 
 

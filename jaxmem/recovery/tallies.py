@@ -35,7 +35,7 @@ class Moments:
 
 
 def paired_sums(errors: np.ndarray) -> np.ndarray:
-    """For each two of ``errors[columns, rows]``, over the rows that have both: n, Σx, Σx² and Σxy."""
+    """n, Σx, Σx² and Σxy for each two of ``errors[columns, rows]``, where both are known."""
     known = np.isfinite(errors)
     x, has = np.where(known, errors, 0), known.astype(float)
     return np.stack([has @ has.T, x @ has.T, x**2 @ has.T, x @ x.T])
