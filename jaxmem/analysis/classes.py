@@ -1,5 +1,6 @@
 """Counts for each class of test item, and which lures each class of targets is set against."""
 
+import warnings
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from itertools import compress
@@ -10,6 +11,7 @@ import pandas as pd
 from jaxmem.core.checks import listed
 from jaxmem.inference.roles import Names
 from jaxmem.io import columns
+from jaxmem.io.judgements import standardised
 from jaxmem.io.tally import names, tally
 from jaxmem.models import UVSD
 from jaxmem.tasks import Recognition
@@ -41,11 +43,18 @@ class Classes:
         task = None if ratings is None else Recognition(ratings=ratings)
         try:
             counted = tally(
-                _as_items(data), UVSD(), task, by=by, conditions=conditions, pool=names(pool)
+                _as_items(standardised(data)),
+                UVSD(),
+                task,
+                by=by,
+                conditions=conditions,
+                pool=names(pool),
             )
         except ValueError as error:
             # The tally's advice names the argument of `fit`.
             raise ValueError(str(error).replace("in vary=", "in conditions=")) from None
+        for note in counted.notes:
+            warnings.warn(note, stacklevel=3)
         if not counted.observed.any():
             raise ValueError("the data have no trials: every count is 0")
         labels = list(compress(counted.design.rows(), counted.observed))

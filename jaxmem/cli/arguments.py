@@ -8,7 +8,7 @@ import pandas as pd
 
 from jaxmem.core import EvidenceModel, Model
 from jaxmem.core.checks import listed
-from jaxmem.io import columns
+from jaxmem.io.designs import scale_of
 from jaxmem.models import ALL
 from jaxmem.tasks import Recognition
 
@@ -59,9 +59,7 @@ def task(
         raise ValueError(f"{type(model).__name__} depends on the study list: give --list-length")
     if list_length is None and ratings is None:
         return None
-    return Recognition(
-        list_length, columns.ratings(data, None)[1] if ratings is None else ratings, lists
-    )
+    return Recognition(list_length, scale_of(data) if ratings is None else ratings, lists)
 
 
 def _numbers(name: str, text: str) -> list[float]:

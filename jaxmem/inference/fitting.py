@@ -20,7 +20,7 @@ from jaxmem.inference.problem import Problem
 from jaxmem.inference.roles import Fixed, Names, Roles, Vary
 from jaxmem.inference.statistics import group_statistics, totals
 from jaxmem.inference.uncertainty import given_orders, probabilities
-from jaxmem.io.columns import check_table
+from jaxmem.io.judgements import standardised
 from jaxmem.io.tables import cell_table
 from jaxmem.io.tally import Tally, grouped, names
 from jaxmem.runtime import progress_bar, verb
@@ -189,7 +189,7 @@ def fit(
     batch_size
         Groups fitted at once. It changes speed, and results only by rounding.
     """
-    check_table(data)
+    data = standardised(data)
     one_of("loss", loss, ("likelihood", "squares", "log_squares"))
     if priors and loss != "likelihood":
         raise ValueError("a fit by least squares takes no priors")

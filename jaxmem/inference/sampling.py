@@ -21,7 +21,7 @@ from jaxmem.inference.replication import at_points, prior_points
 from jaxmem.inference.roles import Fixed, Names, Roles, Vary
 from jaxmem.inference.schedule import Schedule
 from jaxmem.inference.storage import FORMAT, warn_of_doubts
-from jaxmem.io.columns import check_table
+from jaxmem.io.judgements import standardised
 from jaxmem.io.tally import MAX_CELLS, names
 from jaxmem.runtime import progress_bar, seeded_key, verb
 from jaxmem.tasks.design import Tasks
@@ -84,7 +84,7 @@ def sample(
     """
     schedule, key = Schedule(chains, warmup, draws, method), seeded_key(seed)
     predictive = whole_number("predictive", predictive, method == "prior", 10**6)
-    check_table(data)
+    data = standardised(data)
     roles = Roles.of(model, fixed, free, shared, vary, data.columns, names(by), is_table=True)
     roles = roles.for_sampling()
     posed = pose(

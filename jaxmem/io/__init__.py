@@ -1,5 +1,5 @@
 """From files to tables, and between tables and arrays."""
 
-from jaxmem.io.files import read
+from jaxmem.io.reading import read
 
 __all__ = ["read"]

@@ -1,6 +1,7 @@
 """Checking a table's columns and turning them into integer codes."""
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,13 @@ from jaxmem.core.checks import listed
 from jaxmem.tasks.rated import MAX_RATINGS, STATUSES
 
 _CORRECT = {"0": 1, "1": 2, "0.0": 1, "1.0": 2, "false": 1, "true": 2}
-_YES_NO = {"new": 1, "no": 1, "old": 2, "yes": 2}
+_WORDS = {"new": 1, "no": 1, "old": 2, "yes": 2}
+YES_NO = _WORDS | {"n": 1, "y": 2} | _CORRECT
+STATUS_WORDS = {word: word for word in STATUSES} | {
+    **dict.fromkeys(("target", "studied", "1", "1.0", "true"), "old"),
+    **dict.fromkeys(("lure", "foil", "distractor", "unstudied", "0", "0.0", "false"), "new"),
+}
+SOURCE = "source_file"
 _MAX_COUNT = 10**12
 
 
@@ -26,14 +33,18 @@ def check_table(data: pd.DataFrame) -> None:
 
 def column(data: pd.DataFrame, name: str) -> pd.Series:
     if name not in data.columns:
-        raise ValueError(f"the data have no column {name!r}; they have {listed(data.columns, 20)}")
+        hint = ". Name it in columns=, or pool all rows with by=None" * (name == "subject")
+        raise ValueError(
+            f"the data have no column {name!r}; they have {listed(data.columns, 20)}{hint}"
+        )
     return data[name]
 
 
 def with_names(data: pd.DataFrame, wanted: Iterable[str]) -> pd.DataFrame:
-    """The table with each of these columns that it lacks, if it has it in another letter case."""
+    """The table with each of these columns that it lacks, if it has it padded or in capitals."""
     lacking = {name.lower(): name for name in wanted if name not in data}
-    found = {own: lacking.pop(str(own).lower()) for own in data if str(own).lower() in lacking}
+    plain = {own: str(own).strip().lower() for own in data}
+    found = {own: lacking.pop(name) for own, name in plain.items() if name in lacking}
     return data.rename(columns=found) if found else data
 
 
@@ -49,13 +60,26 @@ def words(data: pd.DataFrame, name: str, vocabulary: Mapping[str, int]) -> np.nd
     """What each word in a column stands for, whatever its letter case and padding."""
     codes, found = labels(data, name)
     meanings = np.array([vocabulary.get(str(word).strip().lower(), -1) for word in found])[codes]
-    refuse(data, name, meanings < 0, f"must be one of {listed(vocabulary)}")
+    refuse(data, name, meanings < 0, f"must be one of {listed(vocabulary, 6)}, or be recoded")
     return meanings
 
 
 def statuses(data: pd.DataFrame) -> tuple[np.ndarray, list[Hashable]]:
     """As `labels`, for the column ``status``."""
-    return words(data, "status", {word: n for n, word in enumerate(STATUSES)}), list(STATUSES)
+    return words(
+        data, "status", {word: STATUSES.index(own) for word, own in STATUS_WORDS.items()}
+    ), list(STATUSES)
+
+
+def mapped(values: pd.Series, vocabulary: Mapping[str, Any], keeps: bool = False) -> pd.Series:
+    """As `words`, but any other word is empty, or if it ``keeps`` them stays as it is."""
+    codes, found = pd.factorize(values)
+    meanings = [vocabulary.get(str(x).strip().lower(), x if keeps else None) for x in found]
+    return pd.Series(pd.Series(meanings).array.take(codes, allow_fill=True), values.index)
+
+
+def said_old(data: pd.DataFrame) -> np.ndarray:
+    return words(data, "response", YES_NO) == 2
 
 
 def correct(data: pd.DataFrame) -> np.ndarray:
@@ -85,10 +109,11 @@ def has_judgements(data: pd.DataFrame) -> bool:
         return "rating" in data
     # A word that is recalled may happen to be one of these.
     times = data["response"].value_counts()
-    return bool(
-        times[[str(word).strip().lower() in _YES_NO for word in times.index]].sum()
-        > times.sum() / 2
-    )
+    known = YES_NO if "status" in data else _WORDS
+    is_known = [str(word).strip().lower() in known for word in times.index]
+    # So may a number, which beside a status is a judgement of some kind.
+    is_coded = "status" in data and data["response"].dtype.kind in "biuf" and "old" not in data
+    return bool(is_coded or times[is_known].sum() > times.sum() / 2)
 
 
 def response_name(data: pd.DataFrame) -> str:
@@ -101,10 +126,20 @@ def ratings(data: pd.DataFrame, scale: int | None) -> tuple[np.ndarray, int]:
     if response_name(data) == "response":
         if scale not in (None, 2):
             raise ValueError(f"the task has {scale} ratings, but the data have no column 'rating'")
-        return words(data, "response", _YES_NO), 2
+        if data["response"].dtype.kind in "iuf":
+            problem = (
+                "must be 0 or 1; pass columns={'rating': 'response'} to jm.read if it is a rating"
+            )
+            refuse(data, "response", ~data["response"].isin([0, 1]).to_numpy(), problem)
+        return 1 + said_old(data), 2
     values = whole_numbers(data, "rating")
     top = scale or MAX_RATINGS
-    refuse(data, "rating", values < 1, "is off the scale, which starts at 1")
+    refuse(
+        data,
+        "rating",
+        values < 1,
+        "is off the scale, which starts at 1 unless jm.read is given scale=(0, 5) or the like",
+    )
     refuse(data, "rating", values > top, f"is off the scale 1 to {top}")
     if scale is None:
         (seen,) = np.nonzero(np.bincount(values))
@@ -113,7 +148,7 @@ def ratings(data: pd.DataFrame, scale: int | None) -> tuple[np.ndarray, int]:
         if len(seen) > 1 and seen[-1] - seen[-2] > (2 if len(values) < 1000 else 1):
             raise ValueError(
                 f"rating {scale} lies apart from the next highest, {seen[-2]}. If it marks a "
-                "missing response, drop those rows; if it is on the scale, state the scale's size"
+                "missing response, recode it as None; if it is on the scale, state the scale's size"
             )
     return values, scale
 
@@ -127,10 +162,12 @@ def options(data: pd.DataFrame, name: str, scale: int) -> np.ndarray:
 
 def counts(data: pd.DataFrame) -> np.ndarray | None:
     """Each row's count, or None where a row is a trial."""
-    if "count" not in data:
-        return None
-    values = whole_numbers(data, "count")
-    refuse(data, "count", values < 0, "cannot be negative")
+    return natural_numbers(data, "count") if "count" in data else None
+
+
+def natural_numbers(data: pd.DataFrame, name: str) -> np.ndarray:
+    values = whole_numbers(data, name)
+    refuse(data, name, values < 0, "cannot be negative")
     return values
 
 
@@ -151,6 +188,7 @@ def refuse(data: pd.DataFrame, name: str, bad: np.ndarray, problem: str) -> None
         value = data[name].iloc[row]
         shown = "an empty cell" if pd.isna(value) else listed([value])
         place = f"{data.index.name or 'row'} {data.index[row]}"
+        place += f" of {data[SOURCE].iloc[row]}" if SOURCE in data else ""
         more = f" (and {others:,} more)" if others else ""
         raise ValueError(f"{name} {problem}: found {shown} in {place}{more}")
 

@@ -31,7 +31,30 @@ def design_of(data: pd.DataFrame, model: Model, task: Tasks | None) -> Design:
     if isinstance(model, Recaller) and (is_free_recall(data) or not columns.has_judgements(data)):
         return Design.of(_recall_task(data, model))
     _refuse_choices(data)
-    return Design.of(Recognition(ratings=columns.ratings(data, _scale(model))[1]))
+    return Design.of(Recognition(ratings=scale_of(data, _scale(model))))
+
+
+def scale_of(data: pd.DataFrame, given: int | None = None) -> int:
+    """The number of ratings, from the trials that have one."""
+    is_judged = columns.column(data, columns.response_name(data)).notna()
+    return columns.ratings(
+        data if is_judged.all() or not is_judged.any() else data[is_judged], given
+    )[1]
+
+
+def answered(data: pd.DataFrame, design: Design) -> tuple[pd.DataFrame, np.ndarray | None]:
+    """The table with a stand-in for each missing choice, and if there are any, which rows are real.
+
+    In recall, an empty cell may as well mean a failure, so it stays an error.
+    """
+    lead = design.lead
+    if not design.is_plain or lead.is_recall or lead.is_sequence:
+        return data, None
+    names = [name for name in lead.outcomes(np.zeros(0, int)) if name in data]
+    names = names or [name for name in ["response"] if name in data]
+    if not (is_blank := data[names].isna().any(axis=1).to_numpy()).any() or is_blank.all():
+        return data, None
+    return data.fillna(data[names].iloc[is_blank.argmin()].to_dict()), ~is_blank
 
 
 def for_design(data: pd.DataFrame, design: Design) -> pd.DataFrame:

@@ -11,7 +11,15 @@ from jaxmem.core import EvidenceModel, Model
 from jaxmem.core.checks import listed
 from jaxmem.core.comparing import Summary
 from jaxmem.io import columns
-from jaxmem.io.designs import design_of, for_design, response_columns, responses_of, rows_of
+from jaxmem.io.designs import (
+    answered,
+    design_of,
+    for_design,
+    response_columns,
+    responses_of,
+    rows_of,
+)
+from jaxmem.io.judgements import direction_notes
 from jaxmem.io.recalls import with_lengths
 from jaxmem.io.records import recorded
 from jaxmem.io.stimuli import check_whole
@@ -21,7 +29,7 @@ from jaxmem.tasks.design import Design, Tasks
 MAX_CONDITIONS = 200
 MAX_CELLS = 10**9
 _TRIALS_IN_A_MEAN = 50
-SAMPLES = {"dataset", "exp", "experiment", "expt", "lab", "site", "study"}
+SAMPLES = {"dataset", "exp", "experiment", "expt", "lab", "site", "study", columns.SOURCE}
 
 
 @dataclass(frozen=True)
@@ -126,7 +134,7 @@ def tally(
     columns.check_table(data)
     data = with_lengths(data)
     given = design_of(data, model, task)
-    data = for_design(data, given)
+    data, is_answered = answered(for_design(data, given), given)
     design = with_conditions(given, data, conditions)
     group, groups = grouped(data, by)
     shape = (len(groups), len(design.rows()), scale := design.responses)
@@ -140,13 +148,24 @@ def tally(
     cell = (group * shape[1] + rows) * scale + (responses - 1)
     entries = np.bincount(cell, minlength=np.prod(shape))
     weights = columns.counts(data)
+    is_trials = weights is None
+    if is_answered is not None:
+        weights, every = (
+            (1 if weights is None else weights) * is_answered,
+            len(data) if weights is None else weights.sum(),
+        )
+        notes += (
+            f"{every - weights.sum():,} of the {every:,} trials have no response, and are left out",
+        )
     counts = entries if weights is None else np.bincount(cell, weights, len(entries))
     named = {*by, *design.columns, *(predictors or ()), *response_columns(design), "count"}
-    if weights is None and design.is_plain and not design.lead.is_sequence:
+    if is_trials and design.is_plain and not design.lead.is_sequence:
         _refuse_misnamed_counts(data, named, cell, scale)
     pooled = pooled_columns(data, cell, named, by, pool, group) if entries.max() > 1 or pool else []
     cases = None if predictors is None else cases_of(data, predictors, cell, weights, shape)
     table = counts.reshape(shape).astype(float)
+    if design.lead.response_column == "rating":
+        notes += direction_notes(design, table, "scale" in data.attrs)
     result = Tally(design, groups, table, tuple(pooled), cases, records, notes)
     if task is None:
         check_whole(design.lead, groups, table)
