@@ -9,13 +9,12 @@ lazy from jaxmem.inference.distribution import Responses, counts, responses
 lazy from jaxmem.inference.emulating import emulate
 lazy from jaxmem.inference.fitting import Fit, fit
 lazy from jaxmem.inference.sampling import sample
-lazy from jaxmem.inference.storage import save
 lazy from jaxmem.io import read
-lazy from jaxmem.loading import load
 lazy from jaxmem.models.matching import minerva2
 lazy from jaxmem.recovery import Recovery, recover
 lazy from jaxmem.simulation import Population, predict, simulate
 lazy from jaxmem.simulation.training import Training, train
+lazy from jaxmem.storage import load, save
 
 __version__ = "0.1.0"
 

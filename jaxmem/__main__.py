@@ -1,6 +1,6 @@
 """``python -m jaxmem``."""
 
-from jaxmem.cli import main
+from jaxmem.cli import start
 
 if __name__ == "__main__":
-    main()
+    start()

@@ -15,6 +15,7 @@ import pytest
 
 import jaxmem as jm
 from jaxmem.cli import studies
+from jaxmem.cli.options import Setup
 from jaxmem.models import EVSD, UVSD
 from jaxmem.recovery.identity import described, difference
 from jaxmem.tasks import Recognition
@@ -235,7 +236,7 @@ def test_a_file_says_what_the_arguments_would(tmp_path):
         truth = {median = {mu = {condition = {a = 1, b = 2}}}, sd = {mu = 0.1}}
         priors = {mu = {median = 1, sd = 2}}
     """)
-    found = studies.settings([str(path)], {}, {"ratings": 4}, {"replicates": 9, "seed": None})
+    found = studies.settings([str(path)], Setup(ratings=4), {"replicates": 9, "seed": None})
     assert (list(found["model"]), found["model"]["equal"].mu) == (["UVSD", "equal"], 2)
     assert (found["replicates"], found["by"], found["priors"]["mu"].sd) == (9, None, 2)
     assert found["task"](lists=2) == Recognition(None, 4, 2, classes={"weak": jm.tasks.Items(4)})
@@ -257,4 +258,4 @@ def test_a_file_says_what_the_arguments_would(tmp_path):
 def test_a_mistake_in_a_file_is_named(text, cause, tmp_path):
     (path := tmp_path / "study.toml").write_text(text)
     with pytest.raises(ValueError, match=cause):
-        studies.settings([str(path)], {}, {}, {})
+        studies.settings([str(path)], Setup(), {})

@@ -69,6 +69,9 @@ class Connectionist(Model):
     is_smooth: ClassVar[bool] = True
     """Whether its mean performance has a useful gradient, through its training."""
 
+    has_spline: ClassVar[bool] = True
+    """Whether a spline through its familiarity gives a calibrated likelihood of recognition."""
+
     response_scaling: Value = param(
         None, SCALE, prior=Prior(10.0, sd=0.6, spread=0.3), plausible=(6.0, 16.0), symbol="φ",
         meaning="how strictly the response follows the output; None takes the best", free=False,

@@ -8,7 +8,7 @@ from itertools import combinations
 from typing import Any, ClassVar, Literal
 
 import numpy as np
-from scipy.linalg import null_space
+lazy from scipy.linalg import null_space
 lazy from scipy.optimize import linear_sum_assignment
 
 from jaxmem.core.supports import REAL, Interval, Support

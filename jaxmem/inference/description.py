@@ -1,6 +1,10 @@
 """A table of a model's parameters."""
 
+import inspect
+import re
 from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import fields
 
 import numpy as np
 import pandas as pd
@@ -9,7 +13,7 @@ from jaxmem.core import Model, Prior
 from jaxmem.core.parameter import show
 from jaxmem.inference.priors import resolved
 from jaxmem.inference.roles import Fixed, Names, Roles, Vary
-from jaxmem.tasks.design import Tasks
+from jaxmem.tasks.design import Design, Tasks
 
 
 def parameters(
@@ -52,6 +56,32 @@ def parameters(
         for name, spec in model.specs().items()
         if name not in idle
     )
+
+
+def described(kind: type[Model]) -> str:
+    """A model's docstring, parameters and options as Markdown, for help and for the reference."""
+    text = re.sub(r"``(.+?)``", r"`\1`", inspect.cleandoc(kind.__doc__ or ""), flags=re.DOTALL)
+    model, lines = kind(), [re.split(r"\n+(?:Examples|Parameters)\n-+\n", text)[0], ""]
+    free = set[str]()
+    with suppress(TypeError):
+        free = Design.of(model.example_task()).free_by_default(model, {})
+    for name, spec in kind.specs().items():
+        facts = [
+            spec.support.description,
+            f"default {show(spec.default)}" * (spec.default is not None),
+            "free" * (name in free),
+        ]
+        symbol, meaning = (
+            f" ({spec.symbol})" * bool(spec.symbol),
+            f"{spec.meaning}; " * bool(spec.meaning),
+        )
+        lines.append(f"- `{name}`{symbol}: {meaning}{', '.join(filter(None, facts))}")
+    options = [
+        f"`{x.name}={getattr(model, x.name)!r}`"
+        for x in fields(kind)
+        if x.repr and x.name not in kind.specs()
+    ]
+    return "\n".join(lines + ["", f"Options: {', '.join(options)}."] * bool(options)).strip()
 
 
 def _described(prior: Prior) -> str:

@@ -1,8 +1,9 @@
 """Maximum-likelihood fits of a table."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -21,17 +22,19 @@ from jaxmem.inference.roles import Fixed, Names, Roles, Vary
 from jaxmem.inference.statistics import group_statistics, totals
 from jaxmem.inference.uncertainty import given_orders, probabilities
 from jaxmem.io.judgements import standardised
+from jaxmem.io.showing import Shown
 from jaxmem.io.tables import cell_table
 from jaxmem.io.tally import Tally, grouped, names
 from jaxmem.runtime import progress_bar, verb
 from jaxmem.simulation.prediction import expected_cells
 from jaxmem.tasks import CategoryLearning
 from jaxmem.tasks.design import Tasks
+lazy from jaxmem import plot
 
 
-@dataclass(frozen=True)
-class Fit:
-    """The result of `fit`.
+@dataclass(frozen=True, repr=False)
+class Fitted(Shown, ABC):
+    """What a `Fit` has, and keeps when it is saved.
 
     Attributes
     ----------
@@ -62,7 +65,26 @@ class Fit:
     likelihood: str
     pooled: tuple[str, ...]
     notes: tuple[str, ...]
-    posed: Posed = field(repr=False)
+    name: str
+
+    @abstractmethod
+    def predict(self) -> pd.DataFrame: ...
+
+    def plot(self, ax: Any = None) -> Any:
+        """The data against the fit: an ROC or a serial-position curve, pooled over groups and
+        conditions, or else each cell's observed and predicted value.
+        """
+        return plot.fitted(self.predict(), self.name, ax)
+
+    def _shown(self) -> list[pd.DataFrame]:
+        return [*[self.effects] * bool(len(self.effects)), self.table]
+
+
+@dataclass(frozen=True, repr=False)
+class Fit(Fitted):
+    """The result of `fit`. `Fitted` describes its attributes."""
+
+    posed: Posed
 
     @property
     def tally(self) -> Tally:
@@ -83,10 +105,6 @@ class Fit:
         found = self.table[self.problem.layout.names].to_numpy()
         return np.where(np.isnan(found), self.problem.guess(self.tally.counts), found)
 
-    def __repr__(self) -> str:
-        effects = [self.effects.to_string(index=False)] if len(self.effects) else []
-        return "\n".join([*self.overview(), *effects, repr(self.table)])
-
     def overview(self) -> list[str]:
         """The outcomes, the totals, and what else a reader of the results should know."""
         outcomes = ", ".join(f"{n} {o}" for o, n in self.table["outcome"].value_counts().items())
@@ -100,7 +118,7 @@ class Fit:
             kind = f"least {self.problem.loss.replace('_', ' ')}, {self.likelihood} means"
             shown = [f"{name} {x:.4g}" for name, x in self.total.filter(regex="rmse|r2").items()]
         return [
-            f"Fit of {type(self.model).__name__} ({kind}): {outcomes}",
+            f"Fit of {self.name} ({kind}): {outcomes}",
             ", ".join(shown),
             *self.notes,
             *([f"pooled over {', '.join(map(str, self.pooled))}"] if self.pooled else []),
@@ -239,12 +257,22 @@ def fit(
     fitted = fitted.with_values({"emulators": problem.emulators})
     effects = group_effects(problem.layout, observed.between, estimates)
     notes += effect_notes(problem.layout, observed.between, effects, int(kept.sum()))
-    return Fit(table, total, effects, fitted, problem.label, tally.pooled, notes, posed)
+    return Fit(
+        table,
+        total,
+        effects,
+        fitted,
+        problem.label,
+        tally.pooled,
+        notes,
+        type(model).__name__,
+        posed,
+    )
 
 
 def check_is_fit(function: str, fit: object) -> None:
     if not isinstance(fit, Fit):
-        raise TypeError(f"{function} takes the result of jm.fit, got {type(fit).__name__}")
+        raise TypeError(f"{function} takes a fresh result of jm.fit, got {type(fit).__name__}")
 
 
 def refuse_items(roles: Roles) -> None:

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
-from scipy.linalg import block_diag
+lazy from scipy.linalg import block_diag
 
 from jaxmem.core import Levels, Model, Support, Value
 from jaxmem.core.naming import by_level, flattened, value_names

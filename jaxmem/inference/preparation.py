@@ -15,8 +15,8 @@ from zipfile import BadZipFile
 
 import jax
 import numpy as np
-from platformdirs import user_cache_path
 
+from jaxmem.caching import cache_folder
 from jaxmem.core.naming import by_level
 from jaxmem.runtime import in_parallel, progress_bar, seeded_key
 from jaxmem.tasks.building import Arrays, Builder, Probe
@@ -42,12 +42,11 @@ class Workshop(Builder):
     def stored(
         self, model: Any, key: tuple, build: Callable[[], Arrays], probe: Probe | None = None
     ) -> Arrays:
-        folder = os.environ.get("JAXMEM_CACHE_DIR", user_cache_path("jaxmem"))
-        if not folder:
+        if (folder := cache_folder()) is None:
             return build()
         own = behaviour(model, probe) if probe else ""
         described = repr((_code(), own, type(model), _settings(model), key))
-        path = Path(folder) / f"{sha256(described.encode()).hexdigest()}.jaxmem.npz"
+        path = folder / f"{sha256(described.encode()).hexdigest()}.jaxmem.npz"
         with suppress(OSError, ValueError, EOFError, BadZipFile), path.open("rb") as file:
             return dict(np.load(file))
         arrays = build()

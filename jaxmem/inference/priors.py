@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import equinox as eqx
 import numpy as np
-from scipy.linalg import block_diag
+lazy from scipy.linalg import block_diag
 
 from jaxmem.core import Model, Prior
 from jaxmem.core.checks import listed

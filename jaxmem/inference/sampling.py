@@ -12,6 +12,7 @@ from jaxmem.core import Model, Prior
 from jaxmem.core.checks import whole_number
 from jaxmem.inference.chains import Draws, check_size, device_for, run_chains
 from jaxmem.inference.diagnostics import Diagnostics
+from jaxmem.inference.draws import FORMAT, Posterior, warn_of_doubts
 from jaxmem.inference.hierarchy import Hierarchy, Point
 from jaxmem.inference.pointwise import count_dataset, log_likelihoods, trial_dataset
 from jaxmem.inference.posing import Posed, pose
@@ -20,7 +21,6 @@ from jaxmem.inference.priors import Priors
 from jaxmem.inference.replication import at_points, prior_points
 from jaxmem.inference.roles import Fixed, Names, Roles, Vary
 from jaxmem.inference.schedule import Schedule
-from jaxmem.inference.storage import FORMAT, warn_of_doubts
 from jaxmem.io.judgements import standardised
 from jaxmem.io.tally import MAX_CELLS, names
 from jaxmem.runtime import progress_bar, seeded_key, verb
@@ -51,7 +51,7 @@ def sample(
     pointwise: bool = True,
     seed: int = 0,
     progress: bool = True,
-) -> xr.DataTree:
+) -> Posterior:
     """Sample the hierarchical posterior.
 
     Each group's value of a parameter is normal on the link scale, with a ``loc`` and ``scale``
@@ -81,6 +81,7 @@ def sample(
         ``posterior["mu"]`` has dims chain, draw and subject. The group level is ``mu_loc`` and
         ``mu_scale`` on the link scale, and ``mu_median`` on the natural one. ``sample_stats``
         has ``diverging``. ``attrs`` has the likelihood's label, the worst R-hat and ESS, and notes.
+        It also has ``summary()`` and ``plot()``.
     """
     schedule, key = Schedule(chains, warmup, draws, method), seeded_key(seed)
     predictive = whole_number("predictive", predictive, method == "prior", 10**6)
@@ -124,7 +125,7 @@ def sample(
             diagnostics = Diagnostics.of(problem.layout, drawn)
             doubts = diagnostics.doubts()
             attrs |= {"worst_r_hat": diagnostics.r_hat, "worst_ess": diagnostics.ess}
-    tree = xr.DataTree.from_dict(groups)
+    tree = Posterior.from_dict(groups)
     tree.attrs = attrs | {"notes": "; ".join(notes + doubts), "doubts": "; ".join(doubts)}
     warn_of_doubts(tree, stacklevel=4)
     return tree

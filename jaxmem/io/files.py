@@ -24,7 +24,7 @@ type Finder = Callable[[list[list[str]]], tuple[int, int] | None]
 
 
 def paths_of(source: Any) -> tuple[list[Path], bool]:
-    """The files that a path, a folder, a pattern or a list stands for, and whether it is just one."""
+    """The files that a path, a folder, a pattern or a list stands for, and if it is just one."""
     is_one = isinstance(source, str | PathLike)
     if not is_one and not (isinstance(source, list | tuple) and source):
         raise TypeError(
@@ -54,7 +54,7 @@ def paths_of(source: Any) -> tuple[list[Path], bool]:
 def cells_of(
     path: Path, sheet: str | None, finder: Finder
 ) -> tuple[list[str], str, list[pd.DataFrame]] | str:
-    """The header, the separator, and runs of rows indexed by line. With no header, the first line."""
+    """The header, the separator and runs of rows indexed by line; or else the first line."""
     with _opened(path, sheet, finder) as text:
         if not isinstance(found := _header(text, finder), tuple):
             return found

@@ -30,7 +30,7 @@ _CHECKED_GROUPS = 5000
 
 
 def standardised(data: pd.DataFrame) -> pd.DataFrame:
-    """A table of recognition with its names as they should be, and a rating where it has the parts."""
+    """A table of recognition with the standard names, and a rating where it has the parts."""
     columns.check_table(data)
     data = columns.with_names(data, ["subject", "status"])
     if "status" not in data:
@@ -131,7 +131,7 @@ def _refuse_confidence_as_rating(data: pd.DataFrame) -> None:
 
 
 def _lead(higher: np.ndarray, lower: np.ndarray) -> tuple[float, float]:
-    """From counts ``[groups, levels]``: the area under the ROC, and van Elteren's z against a half."""
+    """From counts ``[groups, levels]``: the area under the ROC, and van Elteren's z for it."""
     first, second, both = higher.sum(1), lower.sum(1), (higher + lower).astype(float)
     total = np.maximum(first + second, 2)
     gain = (higher * (lower.cumsum(1) - lower / 2)).sum(1) - first * second / 2

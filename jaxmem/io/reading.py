@@ -78,6 +78,7 @@ def read(
             place = f"{path}: " if is_one else ""
             cells, index, commas = _of_files(paths, is_one, names, wide, sheet)
         table = selected(cells, index, commas, names, where or {}, recode or {})
+        had_confidence = {"response", "confidence"} <= set(table) and "rating" not in table
         table = checked(lengthened(table, wide), "correct" in names, scale)
     except (ValueError, csv.Error) as error:
         raise ValueError(f"{place}{str(error).strip()}") from None
@@ -91,7 +92,9 @@ def read(
             warnings.warn(
                 f"{place}{blanks:,} trials have no response; a fit leaves them out", stacklevel=2
             )
-    table.attrs |= {} if scale is None else {"scale": [int(end) for end in scale]}
+    if scale is not None:
+        size = int(abs(scale[1] - scale[0]) + 1)
+        table.attrs["scale"] = {"ratings": 2 * size if had_confidence else size}
     return table
 
 

@@ -3,7 +3,7 @@
 import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
-from scipy.fft import next_fast_len
+lazy from scipy.fft import next_fast_len
 
 
 def convolve(f: ArrayLike, g: ArrayLike, *, truncated: bool = False) -> Array:

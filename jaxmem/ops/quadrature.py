@@ -1,7 +1,7 @@
 """Fixed nodes that stand in for a distribution, worked out once in NumPy."""
 
 import numpy as np
-from scipy.linalg import eigh_tridiagonal
+lazy from scipy.linalg import eigh_tridiagonal
 
 
 def gauss_rule(values: np.ndarray, nodes: int) -> tuple[np.ndarray, np.ndarray]:

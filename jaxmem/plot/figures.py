@@ -1,14 +1,13 @@
-"""ROCs, posterior intervals, recovery scatters and ranks."""
+"""ROCs, recovery scatters and ranks."""
 
 from collections.abc import Mapping
 from itertools import cycle
-from typing import Any
 
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from scipy.stats import binom
+lazy import matplotlib.pyplot as plt
+lazy from scipy.stats import binom
 
 from jaxmem.core.checks import listed
 
@@ -30,19 +29,6 @@ def roc(predictions: Mapping[str, pd.DataFrame], ax: Axes | None = None) -> Axes
     ax.axline((0, 0), slope=1, color="0.8", zorder=0)
     ax.set(xlim=(0, 1), ylim=(0, 1), aspect="equal")
     ax.legend(frameon=False, loc="lower right")
-    return ax
-
-
-def intervals(posterior: Any, parameter: str, ax: Axes | None = None) -> Axes:
-    """Each subject's posterior median and 90% interval, from the result of `sample`."""
-    draws = posterior["posterior"][parameter]
-    if draws.ndim != 3:
-        raise ValueError(f"{parameter} must have one value for each subject, but has {draws.dims}")
-    ax = labelled(ax, "Subject, in order of the estimate", f"{parameter} (median, 90% interval)")
-    ends = np.quantile(draws, [0.05, 0.5, 0.95], axis=(0, 1))
-    lower, median, upper = ends[:, ends[1].argsort()]
-    order = np.arange(1, len(median) + 1)
-    ax.errorbar(order, median, [median - lower, upper - median], fmt="o", color=COLOURS[0])
     return ax
 
 

@@ -17,7 +17,10 @@ from jaxmem.io.stimuli import LEVELS, NAMES
 from jaxmem.plot.figures import COLOURS, labelled, plain
 from jaxmem.tasks import FactorialIdentification
 
-_OUTCOMES = "response", "response_a", "response_b", "rating", "correct", "old", "same", "responded"
+_OUTCOMES = (
+    "response", "response_a", "response_b", "rating", "correct", "old", "same", "responded",
+    "b_recalled", "c_recalled",
+)  # fmt: skip
 _MARKERS = "osD^v<>"
 
 
@@ -135,7 +138,9 @@ def observed_predicted(
             *(f"predicted_{x}" for x in measures),
         }
         kinds = [name for name in cells if name not in figures]
-        trials = columns.column(cells, "count").groupby([cells[x] for x in kinds], dropna=False)
+        trials = columns.column(cells, "count").groupby(
+            [cells[x] for x in kinds] or np.zeros(len(cells)), dropna=False
+        )
         x, y, name = cells["probability"], cells["count"] / trials.transform("sum"), "proportion"
     elif measures:
         name = measure or measures[0]

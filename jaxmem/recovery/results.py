@@ -14,16 +14,18 @@ import pandas as pd
 from scipy.special import betaincinv
 
 from jaxmem.core.checks import listed, one_of
+from jaxmem.io.showing import Shown
 from jaxmem.recovery.folder import Folder
 from jaxmem.recovery.plan import Chunk
 from jaxmem.recovery.tallies import Score, paired_correlations, paired_sums
+lazy from jaxmem import plot
 
 UNDECIDED = "undecided"
 _LOWER_IS_BETTER = {"rmse": True, "width": True, "correlation": False, "power": False}
 
 
-@dataclass(frozen=True)
-class Recovery:
+@dataclass(frozen=True, repr=False)
+class Recovery(Shown):
     """The result of `recover`, or of `jaxmem.load` on a study's folder.
 
     Attributes
@@ -58,11 +60,42 @@ class Recovery:
             tuple(own["notes"]), tuple(own["keys"]), sum(sizes) - sum(sizes[n] for n in done),
         )  # fmt: skip
 
-    def __repr__(self) -> str:
+    def overview(self) -> list[str]:
         head = f"Recovery ({self.likelihood} likelihood, {self.interval:.0%} intervals)"
-        if self.missing:
-            return f"{head}, with {self.missing:,} replicates still to run"
-        return "\n".join([head, *self.notes, self.summary().round(4).to_string()])
+        return [
+            head + f", with {self.missing:,} replicates still to run" * bool(self.missing),
+            *self.notes,
+        ]
+
+    def _shown(self) -> list[pd.DataFrame]:
+        return [] if self.missing else [self.summary()]
+
+    def plot(self, parameter: str | None = None, ax: Any = None) -> Any:
+        """A parameter's estimates against the truth, or its RMSE over a sweep.
+
+        By default it is the first that is not a criterion; or with several models, their confusion.
+        """
+        if parameter is None and self.keys == ("model", "fit_model"):
+            return plot.matrix(self.confusion(), ax)
+        names = self.summary().dropna(subset="rmse").index.unique("parameter")
+        if parameter is None and names.empty:
+            raise ValueError("no fitted parameter has a true value to draw it against")
+        parameter = parameter or min(names, key=lambda name: name.startswith("criteria"))
+        if "trials_per_subject" in self.keys:
+            return plot.sweep(self.summary(), parameter, ax=ax)
+        return plot.recovery(self.examples(), parameter, ax)
+
+    def examples(self) -> pd.DataFrame:
+        """Up to 2,000 rows of each parameter, design and truth, from models that fit their own
+        data.
+        """
+        parts = {}
+        for labels, rows in self._groups(self.keys):
+            if labels not in parts:
+                parts[labels] = rows.groupby("parameter").head(2000).dropna(subset="true")
+        table = pd.concat(parts.values(), ignore_index=True)
+        is_own = table["model"] == table["fit_model"] if "model" in table else table.index < 0
+        return table[is_own] if is_own.any() else table
 
     @cached_property
     def table(self) -> pd.DataFrame:

@@ -15,19 +15,21 @@ from numpy.typing import ArrayLike
 from jaxmem.core import Model, StudyList
 from jaxmem.core.checks import whole_number
 from jaxmem.core.connectionist import LANES, Answer, Connectionist, PatternNetwork, Run, Sizes
+from jaxmem.io.showing import Shown
 from jaxmem.io.tables import check_rows
 from jaxmem.runtime import filled, in_parallel, on_cpu, progress_bar, seeded_key, slices, verb
 from jaxmem.tasks import Patterns, Recognition
 from jaxmem.tasks.lessons import MAX_NETWORKS, Lesson, NetworkTask
 from jaxmem.tasks.teaching import list_sizes, recognition_run
+lazy from jaxmem import plot
 
 MAX_BYTES = 16 * 10**9
 _GPU_LANES, _ROOM = 4096, 2**28
 _OUTCOMES = np.array(["settled", "unsettled", "diverged"], object)
 
 
-@dataclass(frozen=True)
-class Training:
+@dataclass(frozen=True, repr=False)
+class Training(Shown):
     """The result of `train`.
 
     Attributes
@@ -46,9 +48,22 @@ class Training:
     task: Any = field(repr=False)
     parts: list[tuple[slice, Any]] = field(repr=False)
 
-    def __repr__(self) -> str:
+    def overview(self) -> list[str]:
         outcomes = ", ".join(f"{n} {own}" for own, n in self.outcome.value_counts().items())
-        return f"Training of {type(self.model).__name__}: {outcomes}\n{self.table!r}"
+        return [f"Training of {type(self.model).__name__}: {outcomes}"]
+
+    def _shown(self) -> list[pd.DataFrame]:
+        return [self.table]
+
+    def plot(self, ax: Any = None) -> Any:
+        """Accuracy through training, or familiarity by study position or kind of probe."""
+        if self.table.empty:
+            raise ValueError("your own patterns have no tests to draw; see probe()")
+        is_timed = not {"epoch", "trained"}.isdisjoint(self.table)
+        across = "probe" if "probe" in self.table else None
+        return plot.training_curves(
+            self.table, "correct" if is_timed else "familiarity", x=across, ax=ax
+        )
 
     @property
     def weights(self) -> dict[str, np.ndarray]:

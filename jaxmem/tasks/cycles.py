@@ -116,7 +116,7 @@ class ListTask(Task):
 
     def has_spline(self, model: Model, free: Collection[str]) -> bool:
         """Whether the likelihood can be learned from the evidence, which beats a black box."""
-        if not isinstance(model, EvidenceModel):
+        if not isinstance(model, EvidenceModel) or not getattr(model, "has_spline", True):
             return False
         self.memory.check(model)
         return can_learn(Axes.of(self.emulator_kind.stripped(model), free))

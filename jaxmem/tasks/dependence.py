@@ -13,7 +13,7 @@ from typing import Any
 import jax
 import numpy as np
 from numpy.polynomial import legendre
-from scipy.stats import rankdata
+lazy from scipy.stats import rankdata
 
 from jaxmem.core import EvidenceModel
 from jaxmem.core.study import Trials

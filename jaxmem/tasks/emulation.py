@@ -16,7 +16,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from scipy.special import logit, ndtr, ndtri
-from scipy.stats import qmc
+lazy from scipy.stats import qmc
 
 from jaxmem.core import EvidenceModel, Spec
 from jaxmem.core.pytree import Frozen

@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
-from scipy.stats import qmc
+lazy from scipy.stats import qmc
 
 from jaxmem.core import Model, Support
 from jaxmem.core.pytree import Frozen, Pytree

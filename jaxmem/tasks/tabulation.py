@@ -10,8 +10,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
-from scipy.ndimage import binary_dilation
 from scipy.special import ndtr, ndtri
+lazy from scipy.ndimage import binary_dilation
 
 from jaxmem.core import EvidenceModel, Spec, StudyList
 from jaxmem.core.pytree import Pytree

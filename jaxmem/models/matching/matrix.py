@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
-from scipy.stats import binom
+lazy from scipy.stats import binom
 
 from jaxmem.core import UNIT, Prior, StudyList, Value, option, param
 from jaxmem.core.checks import whole_number

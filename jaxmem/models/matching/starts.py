@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import jax
 import numpy as np
-from scipy.interpolate import RegularGridInterpolator
 from scipy.special import ndtr, ndtri
+lazy from scipy.interpolate import RegularGridInterpolator
 
 from jaxmem.core import EvidenceModel, Items, StudyList
 from jaxmem.core.parameter import as_value

@@ -34,6 +34,7 @@ class ART1(Associative):
 
     sensitivity: ClassVar[str] = "vigilance"
     is_smooth: ClassVar[bool] = False
+    has_spline: ClassVar[bool] = False
 
     vigilance: Value = param(
         0.9, UNIT, prior=Prior(0.72, sd=0.25, spread=0.15), plausible=(0.62, 0.8), symbol="ρ",

@@ -26,6 +26,7 @@ class Backprop(Associative):
     """
 
     sensitivity: ClassVar[str] = "learning_rate"
+    has_spline: ClassVar[bool] = False
 
     learning_rate: Value = base.learning_rate(
         0.25, (0.12, 0.5), (0.02, 1.5), "size of a step down the gradient"

@@ -80,6 +80,7 @@ class BSB(Linear):
 
     sensitivity: ClassVar[str] = "decay"
     is_smooth: ClassVar[bool] = False
+    has_spline: ClassVar[bool] = False
 
     feedback: Value = param(
         0.2, MAGNITUDE, prior=Prior(sd=0.4, spread=0.25), plausible=(0.1, 0.4), symbol="α",

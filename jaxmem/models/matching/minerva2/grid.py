@@ -5,8 +5,8 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from scipy.fft import next_fast_len
-from scipy.stats import binom
+lazy from scipy.fft import next_fast_len
+lazy from scipy.stats import binom
 
 from jaxmem.models.matching.minerva2.moments import PLAUSIBLE, Memory, binomial
 

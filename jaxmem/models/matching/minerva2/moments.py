@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.stats import binom
+lazy from scipy.stats import binom
 
 from jaxmem.core import StudyList
 from jaxmem.models.matching.lists import encoded

@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
-from scipy.stats import binom, hypergeom
+lazy from scipy.stats import binom, hypergeom
 
 from jaxmem.models.matching.minerva2.distribution import backgrounds
 from jaxmem.models.matching.minerva2.grid import layout
