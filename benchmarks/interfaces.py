@@ -1,9 +1,10 @@
-"""The time that each job takes through each interface, on simulated data.
+"""Every model's simulation through the pure function, the verb and the command line.
 
-Run ``python -m benchmarks.interfaces``. These are waiting times, with no baseline. Those of
-``sample`` are in ``benchmarks.hierarchical``.
+Run ``python -m benchmarks.interfaces``, or name the models. These are waiting times, with no
+baseline. Each uses the model's example task, at a small size and at a large one.
 """
 
+import os
 import subprocess
 import sys
 import time
@@ -13,49 +14,69 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.measure import measure
 
+SMALL, _TRIALS, _MOST_SECONDS = 7, 1_300_000, 1.5
 
-def job(kind: str, name: str, size: int) -> Callable:
+
+def twice(call: Callable) -> tuple[float, float]:
+    times = []
+    for _ in range(2):
+        start = time.perf_counter()
+        call()
+        times.append(time.perf_counter() - start)
+    return times[0], times[1]
+
+
+def in_python(name: str) -> Callable:
     import jax
 
     import jaxmem as jm
 
-    model, task = jm.models.ALL[name](), jm.tasks.Recognition(list_length=32, ratings=6, lists=4)
-    if kind == "gradient":
-        model, responses = task.bind(model), task.simulate(model, jax.random.key(0))
-        slope = jax.jit(jax.grad(task.log_prob))
-        return lambda: jax.block_until_ready(slope(model, responses)) and None
-    if kind == "recover":
-        return lambda: len(jm.recover(model, task, replicates=size).table)
-    data = jm.simulate(model, task, subjects=size, counts=True, population=jm.Population())
-    return lambda: len(jm.fit(model, data, task).table)
+    model = jm.models.ALL[name]()
+    task, found = model.example_task(), []
+    # A size that changes compiles again only in the pure function.
+    pure = jax.jit(
+        lambda model, keys: jax.lax.map(lambda key: task.simulate(model, key), keys, batch_size=32)
+    )
+    small = twice(lambda: jm.simulate(model, task, subjects=SMALL))
+    each = twice(lambda: jm.simulate(model, task, subjects=256))[1] / 256
+    large = int(min(_TRIALS / len(jm.simulate(model, task)), _MOST_SECONDS / each))
+    verb = small, twice(lambda: jm.simulate(model, task, subjects=large))
+    bound = jax.device_put(task.bind(model))
+    for size, times in zip((SMALL, large), verb, strict=True):
+        keys = jax.random.split(jax.random.key(0), size)
+        found.append(
+            (size, twice(lambda keys=keys: jax.block_until_ready(pure(bound, keys))), times)
+        )
+    return lambda: found
 
 
-def command(*arguments: str | Path) -> float:
-    start = time.perf_counter()
-    subprocess.run([sys.executable, "-m", "jaxmem", *arguments], capture_output=True, check=True)
-    return time.perf_counter() - start
-
-
-def main() -> None:
-    jobs = [("gradient", 1), ("fit", 40), ("fit", 20_000), ("recover", 20_000)]
-    print("| Job | Subjects | Model | First call, s | Later call, s | Peak MB |")
-    print("|---|--:|---|--:|--:|--:|")
-    for kind, size in jobs:
-        for name in ("uvsd", "minerva2"):
-            first, steady, peak, _ = measure(job, kind, name, size)
-            times = f"{first:.1f} | {steady:.3g} | {peak:,.0f}"
-            print(f"| {kind} | {size:,} | {name} | {times} |", flush=True)
-
-    import jaxmem as jm
-
+def row(name: str) -> str:
+    cells = []
     with TemporaryDirectory() as folder:
-        for size in (40, 20_000):
-            file = Path(folder, "data.csv")
-            jm.simulate(jm.models.UVSD(), subjects=size, counts=True).to_csv(file, index=False)
-            seconds = command("fit", "uvsd", file, "--format", "csv")
-            print(f"| `jaxmem fit` | {size:,} | uvsd | {seconds:.1f} | | |")
-        print(f"| `jaxmem demo` | | | {command('demo', '--out', Path(folder, 'demo')):.1f} | | |")
+        for size, *times in measure(in_python, name).result:
+            words = (
+                "simulate",
+                name,
+                "--subjects",
+                str(size),
+                "--out",
+                Path(folder, "out.csv"),
+                "--overwrite",
+            )
+            own = os.environ | {"JAXMEM_CACHE_DIR": folder}
+
+            def command(words: tuple = words, own: dict = own) -> None:
+                subprocess.run([sys.executable, "-m", "jaxmem", *words], env=own, check=True)
+
+            cells += [f"{size:,}"] * (size != SMALL)
+            cells += [f"{first:.1f}, {later:.2g}" for first, later in (*times, twice(command))]
+    return f"| {name} | {' | '.join(cells)} |"
 
 
 if __name__ == "__main__":
-    main()
+    import jaxmem as jm
+
+    ways = "Pure | Verb | Command"
+    print(f"| Model | {ways} | Subjects | {ways} |\n|---|{'--:|' * 7}")
+    for name in sys.argv[1:] or jm.models.ALL:
+        print(row(name), flush=True)

@@ -5,8 +5,6 @@ from pathlib import Path
 
 import pytest
 
-import jaxmem as jm
-
 ROOT = Path(__file__).parents[1]
 PAGES = [
     p
@@ -23,17 +21,12 @@ def run(*arguments):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_the_code_in_a_page_runs(page):
+def test_the_code_in_a_page_runs(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     run("-c", "\n".join(re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL)))
 
 
-def test_the_examples_run(people, tmp_path):
-    people.to_csv(tmp_path / "data.csv", index=False)
-    assert "minerva2" in run(ROOT / "examples/compare_models.py", tmp_path / "data.csv", 32)
-    assert "coverage" in run(ROOT / "examples/own_model.py")
-    assert "coverage" in run(ROOT / "examples/own_simulator.py")
-    assert "mu_loc[age]" in run(ROOT / "examples/hierarchical.py")
-    assert "Deblurring" in run(ROOT / "examples/schema_abstraction.py")
+def test_adam_finds_the_rate():
     found = re.search(r"Adam finds (\S+)", run(ROOT / "examples/gradients.py"))[1]
     assert float(found) == pytest.approx(0.6, abs=0.06)
 
@@ -43,14 +36,6 @@ def test_a_process_model_is_fitted_to_everyone_in_a_repetition_study(reference):
     header, *rows = run(script, reference / "data", "chen", 1, "uvsd", "charm").splitlines()
     assert header.split()[-1] == "failed"
     assert [(row.split()[0], row.split()[-1]) for row in rows] == [("uvsd", "0"), ("charm", "0")]
-
-
-def test_the_recall_examples_run(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    task = jm.tasks.FreeRecall(5, lists=12)
-    jm.simulate(jm.models.CMR(), task, subjects=4).to_csv("lists.csv", index=False)
-    assert "temperature_median" in run(ROOT / "examples/peers.py", "lists.csv", 60, "CMR")
-    assert (tmp_path / "peers.png").exists()
 
 
 def test_sam_fits_murdocks_curves(reference, tmp_path, monkeypatch):

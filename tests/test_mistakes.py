@@ -32,7 +32,9 @@ def test_one_subject_below_chance_is_no_error(people):
     mixed = people.assign(
         rating=people["rating"].where(people["subject"] > 1, 7 - people["rating"])
     )
-    assert (jm.fit(UVSD(), mixed).table["mu"] < 0).tolist() == [True] + [False] * 11
+    fit, usual = jm.fit(UVSD(), mixed), jm.fit(UVSD(), people).table["mu"]
+    np.testing.assert_allclose(fit.table["mu"], [-usual[0], *usual[1:]], 1e-4)
+    assert not fit.notes
 
 
 def test_a_rating_that_nobody_used_changes_no_estimate():
@@ -66,5 +68,5 @@ def test_a_rate_of_0_or_1_gives_no_d_prime_until_a_correction_is_chosen(old, new
 def test_forced_choice_has_its_square_root_of_two():
     right = round(10_000 * ndtr(1 / np.sqrt(2)))
     data = pd.DataFrame({"subject": 1, "correct": [1, 0], "count": [right, 10_000 - right]})
-    assert jm.analysis.forced_choice(data)["d_prime"].item() == pytest.approx(1, abs=1e-3)
+    assert jm.analysis.forced_choice(data, 2)["d_prime"].item() == pytest.approx(1, abs=1e-3)
     assert jm.fit(EVSD(), data, ForcedChoice()).table["mu"].item() == pytest.approx(1, abs=1e-3)

@@ -141,11 +141,6 @@ class Histories(NamedTuple):
         return len(np.unique(flat[self.shown[:, 0].any(-1)], axis=0))
 
     @property
-    def practices(self) -> int:
-        """How many different numbers of presentations the targets have."""
-        return self.kinds(self.presentations[:, 0])
-
-    @property
     def delays(self) -> int:
         """How many different times have passed since the targets were last studied."""
         return self.kinds(self.ages[:, 0, -1])

@@ -59,9 +59,15 @@ def labels(data: pd.DataFrame, name: str) -> tuple[np.ndarray, list[Hashable]]:
 def words(data: pd.DataFrame, name: str, vocabulary: Mapping[str, int]) -> np.ndarray:
     """What each word in a column stands for, whatever its letter case and padding."""
     codes, found = labels(data, name)
-    meanings = np.array([vocabulary.get(str(word).strip().lower(), -1) for word in found])[codes]
-    refuse(data, name, meanings < 0, f"must be one of {listed(vocabulary, 6)}, or be recoded")
-    return meanings
+    meanings = np.array([vocabulary.get(str(word).strip().lower(), -1) for word in found])
+    if meanings.min() < 0:
+        refuse(
+            data,
+            name,
+            meanings[codes] < 0,
+            f"must be one of {listed(vocabulary, 6)}, or be recoded",
+        )
+    return np.asarray(meanings.take(codes))
 
 
 def statuses(data: pd.DataFrame) -> tuple[np.ndarray, list[Hashable]]:
@@ -177,7 +183,9 @@ def combine(codes: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
     for more in codes[1:]:
         joint = pd.factorize(joint * (int(more.max()) + 1) + more)[0]
     first = np.zeros(joint.max() + 1, np.intp)
-    np.maximum.at(first, joint, np.arange(len(joint), 0, -1))
+    # Rows that are alike tend to come in runs, of which only the starts matter.
+    starts = np.flatnonzero(np.concatenate([[True], joint[1:] != joint[:-1]]))
+    np.maximum.at(first, joint[starts], len(joint) - starts)
     return joint, len(joint) - first
 
 
@@ -200,5 +208,6 @@ def whole_numbers(data: pd.DataFrame, name: str) -> np.ndarray:
     else:
         values = pd.to_numeric(series, errors="coerce").to_numpy(float, na_value=np.nan)
         refuse(data, name, values != np.round(values), "must be a whole number")
-    refuse(data, name, np.abs(values) > _MAX_COUNT, f"must be at most {_MAX_COUNT:.0e}")
+    if max(values.max(initial=0), -values.min(initial=0)) > _MAX_COUNT:
+        refuse(data, name, np.abs(values) > _MAX_COUNT, f"must be at most {_MAX_COUNT:.0e}")
     return values.astype(np.int64, copy=False)

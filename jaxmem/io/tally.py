@@ -145,7 +145,9 @@ def tally(
         responses, rows = responses_of(data, design.lead), rows_of(data, design)
     else:
         data, group, rows, responses, records, notes = recorded(data, design, group, by)
-    cell = (group * shape[1] + rows) * scale + (responses - 1)
+    cell = group * (shape[1] * scale) - 1
+    cell += rows * scale
+    cell += responses
     entries = np.bincount(cell, minlength=np.prod(shape))
     weights = columns.counts(data)
     is_trials = weights is None
@@ -282,7 +284,13 @@ def pooled_columns(
 def _splitting(data: pd.DataFrame, cell: np.ndarray, named: set[str]) -> list[str]:
     """The unnamed columns that take several values within a cell."""
     unnamed = [name for name in data.columns if name not in named]
-    return [name for name in unnamed if _varies(columns.labels(data, name)[0], cell)]
+    # Most columns that vary do so in the first few rows.
+    some = data.iloc[:1000], cell[:1000]
+    return [
+        name
+        for name in unnamed
+        if any(_varies(columns.labels(rows, name)[0], own) for rows, own in (some, (data, cell)))
+    ]
 
 
 def _varies(codes: np.ndarray, within: np.ndarray) -> bool:
