@@ -16,7 +16,7 @@ EXAMPLES = {
     "categorization.py": ("{data} nosofsky kruschke", "sensitivity"),
     "compare_models.py": ("{data}/roc_klauer_kellen2015_6point.csv 32", "minerva2"),
     "cued_recall.py": ("{data}", "ln a ="),
-    "effects.py": ("", "mu"),
+    "effects.py": ("", "intact_rearranged"),
     "gradients.py": ("", "Adam finds"),
     "hebbian_recurrent.py": ("", "separation"),
     "hierarchical.py": ("", "mu_loc[age]"),

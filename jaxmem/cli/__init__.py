@@ -60,7 +60,7 @@ def start() -> None:
         gc.freeze()
 
 
-def _warn(message: Any, *_: Any) -> None:
+def _warn(message: Any, *_: Any, **__: Any) -> None:
     say(f"Warning: {message}")
 
 

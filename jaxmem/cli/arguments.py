@@ -225,7 +225,7 @@ def data(files: list[str], reading: Reading) -> tuple[Any, dict[str, Any]]:
         files[0] if len(files) == 1 else files, columns=meant(pairs("--column", reading.column)),
         where={name: names([own]) for name, own in pairs("--where", reading.where).items()},
         recode={name: meant(pairs("--recode", names([codes]))) for name, _, codes in recodes},
-        scale=reading.scale and value(reading.scale), wide=reading.wide, sheet=reading.sheet,
+        scale=value(reading.scale or "none"), wide=reading.wide, sheet=reading.sheet,
     )  # fmt: skip
     groups = names(reading.by) or ["subject"]
     is_pooled = [name.lower() for name in groups] == ["none"]

@@ -65,7 +65,8 @@ class Posterior(xr.DataTree):
         return plot.draws(known[parameter], self._members(), ax)
 
     def _draws(self) -> dict[str, Any]:
-        return dict(self["posterior" if "posterior" in self.children else "prior"].data_vars)
+        group: Any = self["posterior" if "posterior" in self.children else "prior"]
+        return dict(group.data_vars)
 
     def _members(self) -> str | None:
         by = self.attrs["by"].split("\n")
@@ -74,7 +75,7 @@ class Posterior(xr.DataTree):
     def _is_whole(self) -> bool:
         return "model" in self.attrs and not {"posterior", "prior"}.isdisjoint(self.children)
 
-    def __repr__(self) -> str:
+    def __repr__(self, level: int = 0) -> str:
         return repr(_Shown(self)) if self._is_whole() else super().__repr__()
 
     __str__ = __repr__

@@ -98,7 +98,7 @@ def combined(data: pd.DataFrame, scale: tuple[int, int] | None) -> pd.DataFrame:
     top = abs(scale[1] - scale[0]) + 1 if scale else int(levels[-1])
     if scale is None:
         codes, words = columns.statuses(own)
-        is_right = np.isin(words, ["old", "intact"])[codes] == said_old
+        is_right = np.array([word in ("old", "intact") for word in words])[codes] == said_old
         counts = np.bincount(is_right * top + sure - 1, columns.counts(own), 2 * top).reshape(
             2, 1, top
         )

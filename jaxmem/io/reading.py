@@ -65,7 +65,8 @@ def read(
     for name, own in {"columns": columns, "where": where, "recode": recode}.items():
         if not isinstance(own, Mapping | None):
             raise TypeError(f"{name} must be a dict whose keys are columns, got {own!r}")
-    is_pair = np.shape(scale) == (2,) and np.asarray(scale).dtype.kind in "iu"
+    ends = np.asarray(scale)
+    is_pair = ends.shape == (2,) and ends.dtype.kind in "iu"
     if scale is not None and not (is_pair and 0 < abs(scale[1] - scale[0]) < MAX_RATINGS):
         raise ValueError(f"scale must be its two ends, as in (6, 1) or (0, 5), got {scale!r}")
     names, place = dict(columns or {}), ""
