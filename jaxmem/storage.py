@@ -53,7 +53,7 @@ def save(result: Any, path: str | os.PathLike, *, overwrite: bool = False) -> No
                 own = (_pack_fit if isinstance(result, Fitted) else _pack_study)(result, packed)
                 packed.writestr(
                     "manifest.json",
-                    json.dumps({"format": "jaxmem result", "version": FORMAT, **own}),
+                    json.dumps({"format": "jaxmem result", "version": FORMAT, **own}, default=str),
                 )
         elif isinstance(result, xr.DataTree):
             result.to_netcdf(draft, engine="netcdf4")

@@ -1,3 +1,4 @@
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -238,6 +239,42 @@ def test_a_confusion_matrix(read, text):
     assert found.to_dict("index") == {"a": {"a": 9, "b": 1}, "b": {"a": 3, "b": 7}}
 
 
+def test_a_matrix_for_each_subject_with_numbered_stimuli(read):
+    rows = "".join(f"{who},{n},{n},5,{who}\n" for who in (1, 2) for n in (1, 2, 3))
+    found = read("subject,shown,1,2,3\n" + rows).set_index(["subject", "stimulus", "response"])
+    assert (len(found), found["count"][2, 3, 1], found["count"][2, 1, 3]) == (18, 3, 2)
+
+
+def test_a_word_in_the_data_is_not_taken_for_the_header(read):
+    found = read("Task,correct\nsubject,stimulus,response,feedback\n1,3,3,correct\n1,2,3,wrong\n")
+    assert found["feedback"].tolist() == ["correct", "wrong"]
+
+
+def test_codes_match_however_they_are_written_unless_that_tells_them_apart(read):
+    text = "subject,cond,status,rating\n1.1,a,old,7.0\n1.1,a,old,2\n1.10,a,new,1\n1.1,A,new,1\n"
+    with pytest.warns(UserWarning, match="1 trials have no response"):
+        found = read(text, where={"cond": "a", "subject": 1.1}, recode={"rating": {"7": None}})
+    assert found["rating"].fillna(0).tolist() == [0, 2]
+
+
+def test_a_declared_scale_sets_its_size_but_a_confidence_not_its_direction(trials):
+    assert np.shape(counted(jm.read(trials.query("rating < 6"), scale=(1, 6)))[1])[-1] == 6
+    with pytest.raises(ValueError, match="reversed"):
+        counted(jm.read(with_confidence(with_status(0, 1)(trials)), scale=(1, 3)))
+
+
+def test_a_condition_called_study_can_be_used_or_pooled(trials):
+    data = jm.read(with_study_rows(trials))
+    assert tally(
+        data, jm.models.UVSD(), None, by=["phase"], conditions=(), pool=()
+    ).counts.sum() == len(data)
+
+
+def test_a_long_file_is_read_as_a_short_one(trials, read, monkeypatch):
+    monkeypatch.setattr("jaxmem.io.files._CHUNK_CELLS", 300)
+    assert counted(read(trials.to_csv(index=False))) == counted(trials)
+
+
 def test_decimal_commas(read):
     text = "subject;delay;correct;age\n1,10;0,5;,75;21,5\n1,1;1,250;0,5;NA\n"
     wanted = {
@@ -259,6 +296,13 @@ def test_decimal_commas(read):
         ("subject,old1,old2,new1,new2\n1,.2,.8,.7,.3\n", {}, "old1 must be a whole number"),
         (CLEAN, {"where": {"subject": "01"}}, "no row has subject = '01'"),
         (CLEAN, {"scale": (2, 6)}, "from 2 to 6: found 1 in line 2"),
+        ("subject,status,1,2\n1,old,5,1.000\n1,new,7,3\n", {}, "thousands"),
+        ("delay;correct\n500;1\n1,000;0\n", {}, "thousands"),
+        ("status,1,2,3 (sure old)\nold,1,2,3\nnew,3,2,1\n", {}, "may be another"),
+        ("stimulus,A,B,C\nA,30,5,20\nB,4,30,20\n", {}, "'C' with no row"),
+        ("ID,hits,misses,fa,cr\na,1,2,3,4\nTotal,1,2,3,4\n", {}, "names a summary"),
+        ('item,status,rating\n"cat,old,1\ndog,new,1\n"pig,old,2\n', {}, "line 2 is not closed"),
+        ("status,response,confidence\nold,old,1\nnew,new,\n", {}, "no confidence"),
         (CLEAN, {"scale": 6}, "its two ends"),
         (CLEAN + "1,old,1,1,1\n", {}, "Expected 4 fields"),
     ],

@@ -44,7 +44,7 @@ def main() -> None:
         with warnings.catch_warnings():
             warnings.showwarning = _warn
             app()
-    except (ValueError, TypeError, OSError, ImportError, MemoryError) as error:
+    except (ValueError, TypeError, OSError, ImportError, SyntaxError, MemoryError) as error:
         say(f"Error: {error or 'there is not enough memory'}")
         sys.exit(1)
 

@@ -184,8 +184,6 @@ def task(setup: Setup, model: Model, data: Any = None) -> Any:
         )
     if not {"list_length", "classes"} & set(given) and isinstance(model, EvidenceModel | Simulator):
         raise ValueError(f"{type(model).__name__} depends on the study list: give --list-length")
-    if "ratings" in data.attrs.get("scale", ()):
-        given = {"ratings": data.attrs["scale"]["ratings"]} | given
     return (
         task_of(given if "ratings" in given else given | {"ratings": scale_of(data)})
         if given

@@ -32,6 +32,8 @@ class Results:
             if path.is_dir() or not path.parent.is_dir():
                 raise FileNotFoundError(f"{path} must be a file, in a folder that exists")
             self._check(path)
+        if output.out and output.out.suffix.lower() in (".tsv", ".xlsx", ".xls", ".parquet"):
+            raise ValueError("--out writes CSV or JSON, so the name should end in .csv or .json")
         if plot and plot.suffix.lower() not in _FIGURES:
             raise ValueError(f"--plot must end in one of {', '.join(_FIGURES)}")
 

@@ -78,6 +78,8 @@ def fit(
 ) -> None:  # fmt: skip
     """Fit a model to each subject by maximum likelihood."""
     results = Results(output, plot, save)
+    if effects and not any("~" in own for own in choices.vary or ()):
+        raise ValueError("--effects needs a formula, as in --vary 'mu ~ condition'")
     found = _fitted(jm.fit, [model], files, reading, setup, choices, loss=loss)[0]
     results.give(found.effects if effects else found.table, found)
     say(*found.overview())

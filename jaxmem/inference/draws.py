@@ -57,8 +57,14 @@ class Posterior(xr.DataTree):
         if parameter == "predictive":
             return plot.predictive(self, ax)
         known = self._draws()
+        own = (
+            name
+            for name in known
+            if not re.search(r"_(median|loc|scale|effect)$", name)
+            or name.rpartition("_")[0] not in known
+        )
         parameter = parameter or min(
-            known, key=lambda name: (bool(re.match("criteria", name)), known[name].ndim > 3)
+            own, key=lambda name: (name == "criteria", known[name].ndim > 4)
         )
         if parameter not in known:
             raise ValueError(f"the posterior has no {parameter!r}, only {listed(known, 30)}")

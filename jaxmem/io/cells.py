@@ -49,51 +49,49 @@ class Cells:
         ).sum() + len(commas) == len(written)
         return bool(is_numeric and not commas.str.fullmatch(_GROUPED.format(",")).all())
 
+    def grouped(self, marks: str) -> str | None:
+        """An example, if each of its points or commas may be marking thousands."""
+        marked = self.texts[self.texts.str.contains(marks)]
+        is_grouped = len(marked) and marked.str.fullmatch(_GROUPED.format(marks)).all()
+        return marked.iloc[0] if is_grouped else None
+
     def values(self, name: str, commas: bool) -> pd.Series:
         """``commas`` says whether the file's decimals have them."""
-        texts, is_quantity = self.texts, name.lower() in QUANTITIES
+        name = name.lower()
         # A delay may well be called "none".
-        blanks = ("na", "nan") if name.lower() in _TIMES else BLANKS if is_quantity else ()
-        texts = texts.where(~texts.str.lower().isin(blanks))
-        _refuse_thousands(name, texts.dropna(), commas)
-        digits = texts.str.replace(",", ".", regex=False) if commas else texts
+        blanks = ("na", "nan") if name in _TIMES else BLANKS if name in QUANTITIES else ()
+        texts = self.texts.where(~self.texts.str.lower().isin(blanks))
+        if name == "count" or (commas and name in QUANTITIES):
+            has_hundreds = name == "count" or texts.str.fullmatch(r"\d{3}").any()
+            refuse_thousands(name, self.grouped("[.,]" if has_hundreds else r"\."))
+        numbers = _numbers(name, texts.str.replace(",", ".", regex=False) if commas else texts)
+        if numbers is None:
+            return pd.Series(texts.array.take(self.codes))
+        is_whole = (numbers % 1 == 0) & (np.abs(numbers) < 2**53)
+        if is_whole[self.codes].all():
+            numbers = np.where(is_whole, numbers, 0).astype(int)
+        return pd.Series(numbers[self.codes])
+
+
+def _numbers(name: str, texts: pd.Series) -> np.ndarray | None:
+    """None if some cell is not one, or if that would change an id."""
+    has_point = texts.str.fullmatch(r"-?\d+\.\d+")
+    if name == "subject" and has_point.any() and not texts.dropna().str.endswith(".0").all():
+        return None
+    if has_point.any():
         # Among numbers with decimals, which are seldom ids, NA is an empty cell too.
-        is_blank = digits.isna() | (
-            digits.str.lower().isin(BLANKS) & digits.str.fullmatch(r"-?\d+\.\d+").any()
-        )
-        if (is_blank | digits.str.fullmatch(_ANY if is_quantity else _PLAIN)).all():
-            numbers = (
-                digits.where(~is_blank).astype("float64[pyarrow]").to_numpy(float, na_value=np.nan)
-            )
-            known = numbers[~is_blank]
-            # Ids 1.1 and 1.10 are different people.
-            if (
-                is_quantity
-                or len(known) > _IDS
-                or len(np.unique(known)) == digits[~is_blank].nunique()
-            ):
-                is_whole = (
-                    not self.where(is_blank).any()
-                    and (known % 1 == 0).all()
-                    and (abs(known) < 2**53).all()
-                )
-                return pd.Series(
-                    (np.nan_to_num(numbers).astype(int) if is_whole else numbers)[self.codes]
-                )
-        return pd.Series(texts.array.take(self.codes))
+        texts = texts.where(~texts.str.lower().isin(BLANKS))
+    if not (texts.isna() | texts.str.fullmatch(_ANY if name in QUANTITIES else _PLAIN)).all():
+        return None
+    numbers = np.asarray(texts.astype("float64[pyarrow]").to_numpy(float, na_value=np.nan))
+    # Items 1.1 and 1.10 are different, but so many values are not ids.
+    is_id = name not in QUANTITIES and len(texts) <= _IDS
+    return None if is_id and pd.Series(numbers).nunique() < texts.nunique() else numbers
 
 
-def _refuse_thousands(name: str, written: pd.Series, commas: bool) -> None:
-    marks = (
-        "[.,]"
-        if name.lower() == "count"
-        else r"\."
-        if commas and name.lower() in QUANTITIES
-        else ""
-    )
-    marked = written[written.str.contains(marks)] if marks else written[:0]
-    if len(marked) and marked.str.fullmatch(_GROUPED.format(marks)).all():
+def refuse_thousands(name: str, example: str | None) -> None:
+    if example is not None:
         raise ValueError(
-            f"{name} has {marked.iloc[0]!r}, whose mark may be of thousands or of decimals; save "
-            "the numbers with no separator of thousands"
+            f"{name} has {example!r}, whose mark may be of thousands or of decimals; save the "
+            "numbers with no separator of thousands"
         )

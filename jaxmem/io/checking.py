@@ -1,11 +1,10 @@
 """Checking a table that has been read, by the task that its columns belong to."""
 
-import numpy as np
 import pandas as pd
 
 from jaxmem.io import columns as checks
 from jaxmem.io import judgements, stimuli
-from jaxmem.io.cells import BLANKS, MEASURES
+from jaxmem.io.cells import BLANKS, MEASURES, QUANTITIES
 from jaxmem.io.recalls import is_free_recall
 from jaxmem.tasks.rated import MAX_RATINGS
 
@@ -13,16 +12,12 @@ _OF_LISTS = (
     "list", "session", "position", "trial_type", "item", "category", "output_position",
     "serial_position", "list_length", "seconds_per_item",
 )  # fmt: skip
+_WORDS = "stimulus", "response", "item", "first", "second", "status"
 _SUMMARIES = {"total", "sum", "mean", "average"}
 
 
 def _recognition(table: pd.DataFrame, scale: tuple[int, int] | None) -> pd.DataFrame:
     """Rows that hold a recall, and no status or judgement, belong to another task."""
-    texts = [name for name in table if name not in ("subject", "status", "response", checks.SOURCE)]
-    judgements.refuse_study_rows(
-        table.iloc[:: 1 + 2 * (len(table) // 10**6)],
-        [x for x in texts if table[x].head(10**4).nunique() < 10],
-    )
     if "response" in table and table["response"].dtype.kind not in "bif":
         table["response"] = checks.mapped(table["response"], dict.fromkeys(BLANKS), keeps=True)
     if scale and "response" in table and "confidence" in table and "rating" not in table:
@@ -37,8 +32,12 @@ def _recognition(table: pd.DataFrame, scale: tuple[int, int] | None) -> pd.DataF
     is_judged = checks.column(table, name).notna()
     own = table if is_judged.all() else table[is_judged]
     checks.check_table(own)
-    checks.statuses(own)
-    checks.ratings(own, MAX_RATINGS if name == "rating" else None)
+    try:
+        checks.statuses(own)
+        checks.ratings(own, MAX_RATINGS if name == "rating" else None)
+    except ValueError:
+        judgements.refuse_study_rows(table, list(table))
+        raise
     table["status"] = checks.mapped(table["status"], checks.STATUS_WORDS, keeps=True)
     return table
 
@@ -84,20 +83,14 @@ def checked(
     else:
         if "status" in table:
             table["status"] = checks.mapped(table["status"], checks.STATUS_WORDS, keeps=True)
-        table = _scored(table)
+        table = _scored(checks.with_names(table, QUANTITIES))
     if "count" in table:
         table["count"] = checks.counts(table)
     if "subject" in table:
-        codes, ids = checks.labels(table, "subject")
-        checks.refuse(
-            table, "subject", np.array([own is None for own in ids])[codes], "must not be empty"
-        )
-        is_summary = np.array([str(own).lower() in _SUMMARIES for own in ids])
-        if len(ids) > 1 and is_summary.any():
-            checks.refuse(
-                table,
-                "subject",
-                is_summary[codes],
-                "names a summary, which would be counted as a person; delete that row",
-            )
+        checks.refuse(table, "subject", table["subject"].isna().to_numpy(), "must not be empty")
+    ids = [name for name in table if name == "subject" or ("count" in table and name not in _WORDS)]
+    for name in (name for name in ids if table[name].dtype.kind not in "biuf"):
+        is_summary = checks.mapped(table[name], dict.fromkeys(_SUMMARIES, 1)).notna().to_numpy()
+        if not is_summary.all():
+            checks.refuse(table, name, is_summary, "names a summary, which would be counted again")
     return table.reset_index(drop=True)

@@ -29,13 +29,17 @@ def design_of(data: pd.DataFrame, model: Model, task: Tasks | None) -> Design:
     if isinstance(model, StimulusModel):
         return Design.of(stimuli.task_of(data, model))
     if isinstance(model, Recaller) and (is_free_recall(data) or not columns.has_judgements(data)):
-        return Design.of(_recall_task(data, model))
+        return Design.of(_recall_task(columns.with_names(data, ["delay", "correct"]), model))
     _refuse_choices(data)
     return Design.of(Recognition(ratings=scale_of(data, _scale(model))))
 
 
 def scale_of(data: pd.DataFrame, given: int | None = None) -> int:
     """The number of ratings, from the trials that have one."""
+    declared = data.attrs.get("scale")
+    # Unless the ratings have been changed since they were read.
+    if not given and declared and "rating" in data and data["rating"].max() == declared["highest"]:
+        given = declared["ratings"]
     is_judged = columns.column(data, columns.response_name(data)).notna()
     return columns.ratings(
         data if is_judged.all() or not is_judged.any() else data[is_judged], given

@@ -1,6 +1,8 @@
 """From a file to its header and cells, as text."""
 
 import csv
+import re
+import warnings
 from collections.abc import Callable, Iterator
 from glob import glob
 from io import StringIO
@@ -16,7 +18,7 @@ from charset_normalizer import from_path
 from jaxmem.core.checks import listed
 
 MAX_BYTES, MAX_SHEET_BYTES, MAX_FILES, MAX_COLUMNS = 2 * 10**9, 5 * 10**8, 100_000, 5_000
-_SUFFIXES = ".csv", ".tsv", ".txt", ".dat", ".xlsx"
+_SUFFIXES = ".csv", ".tsv", ".txt", ".dat", ".xlsx", ".xlsm"
 _HEADER_LINES, _LINE, _CHUNK_CELLS = 50, 2**20, 2**22
 
 type Finder = Callable[[list[list[str]]], tuple[int, int] | None]
@@ -38,6 +40,13 @@ def paths_of(source: Any) -> tuple[list[Path], bool]:
         is_one, inside = False, own.iterdir() if own.is_dir() else map(Path, glob(str(own)))
         # Excel keeps a lock file beside an open workbook.
         found = sorted(x for x in inside if x.is_file() and not x.name.startswith((".", "~$")))
+        skipped = (
+            (x.name for x in own.iterdir() if x.is_dir() or x.suffix.lower() in (".xls", ".ods"))
+            if own.is_dir()
+            else ()
+        )
+        if skipped := sorted(name for name in skipped if not name.startswith(".")):
+            warnings.warn(f"{listed(skipped)} in {own} was not read", stacklevel=3)
         found = [x for x in found if x.suffix.lower() in _SUFFIXES or not own.is_dir()]
         if not found:
             raise FileNotFoundError(f"there is no data file at {own}")
@@ -71,11 +80,22 @@ def _runs(text: TextIO, separator: str, skipped: int, columns: int) -> Iterator[
     # The header is read as a row, so that a longer row is an error and not an index.
     for number, run in enumerate(
         pd.read_csv(
-            text, sep=separator, header=None, dtype="category", na_filter=False, low_memory=False,
+            text, sep=separator, header=None, dtype=str, na_filter=False, low_memory=False,
             skip_blank_lines=False, skipinitialspace=True, chunksize=_CHUNK_CELLS // columns,
         )
     ):  # fmt: skip
-        yield run.set_axis(run.index + skipped + 1).iloc[0 if number else 1 :]
+        # Asked for categories, pandas would make numbers of a run's 001 and 1.000.
+        coded = {n: pd.Categorical.from_codes(*pd.factorize(cells)) for n, cells in run.items()}
+        run = pd.DataFrame(coded, run.index + skipped + 1)
+        for _, cells in run.items():
+            texts = cells.cat.categories
+            texts = texts[texts.str.contains("\n", regex=False)]
+            if len(texts := texts[texts.str.count(re.escape(separator)) >= columns - 1]):
+                line = cells.isin(texts).idxmax()
+                raise ValueError(
+                    f"a quotation mark in line {line} is not closed, and swallows rows"
+                )
+        yield run.iloc[0 if number else 1 :]
 
 
 def _opened(path: Path, sheet: str | None, finder: Finder) -> TextIO:

@@ -11,17 +11,6 @@ from jaxmem.tasks.design import Design
 from jaxmem.tasks.rated import MAX_RATINGS
 
 STANDARD = "subject", "status", "rating", "response", "confidence", "count"
-_PHASES = {
-    "phase",
-    "stage",
-    "part",
-    "block",
-    "section",
-    "event",
-    "procedure",
-    "trial_type",
-    "trialtype",
-}
 _STUDY = {"study", "encoding", "encode", "learn", "learning", "practice"}
 _TEST = {"test", "retrieval", "recognition", "recog"}
 # In standard errors. An honest null result passes all but once in 700.
@@ -38,7 +27,6 @@ def standardised(data: pd.DataFrame) -> pd.DataFrame:
     data = columns.with_names(data, STANDARD)
     if not columns.has_judgements(data):
         return data
-    refuse_study_rows(data, [name for name in data if str(name).strip().lower() in _PHASES])
     if "response" in data and "confidence" in data and "rating" not in data:
         return combined(data, None)
     if (
@@ -51,12 +39,17 @@ def standardised(data: pd.DataFrame) -> pd.DataFrame:
 
 
 def refuse_study_rows(data: pd.DataFrame, names: list[Any]) -> None:
+    """Raise if one of these columns, which would be pooled over, marks rows that are not tests."""
     for name in (name for name in names if data[name].dtype.kind not in "biuf"):
-        words = {str(own).strip().lower(): own for own in data[name].unique()[:1000]}
-        if _STUDY & set(words) and (tests := _TEST & set(words)):
+        words = {str(own).strip().lower(): own for own in data[name].dropna().unique()[:10]}
+        others, tests = _STUDY & set(words), _TEST & set(words)
+        if others and len(others) < len(words) < 10 and (tests or "practice" in others):
+            kept = words[min(tests or set(words) - others)]
             raise ValueError(
-                f"{name!r} marks both test rows and {words[min(_STUDY & set(words))]!r} rows. Keep "
-                f"the tests with where={{{name!r}: {words[min(tests)]!r}}} in jm.read, or --where"
+                f"{name!r} has {words[min(others)]!r} rows, which would be counted as tests. Keep "
+                "the "
+                f"tests with where={{{name!r}: {kept!r}}} in jm.read, or --where; or if all are "
+                "tests, name the column in vary=, by= or pool="
             )
 
 
@@ -74,6 +67,14 @@ def combined(data: pd.DataFrame, scale: tuple[int, int] | None) -> pd.DataFrame:
     is_known = ~np.isnan(given) & data["response"].notna().to_numpy()
     if not is_known.any():
         return data.drop(columns="confidence")
+    lacking = pd.Series(~is_known).groupby(
+        columns.mapped(data["response"], columns.YES_NO).to_numpy()
+    )
+    if (lacking.mean() > 0.2).any():
+        raise ValueError(
+            "many responses have no confidence beside them. To fit yes/no alone, pass "
+            "columns={'confidence': None} to jm.read"
+        )
     own, given = data[is_known], given[is_known]
     said_old = columns.said_old(own)
     is_split = 0 < said_old.sum() < len(own) >= 30 and (

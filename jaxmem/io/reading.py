@@ -78,9 +78,9 @@ def read(
             paths, is_one = paths_of(path)
             place = f"{path}: " if is_one else ""
             cells, index, commas = _of_files(paths, is_one, names, wide, sheet)
-        table = selected(cells, index, commas, names, where or {}, recode or {})
+        table, grouped = selected(cells, index, commas, names, where or {}, recode or {})
         had_confidence = {"response", "confidence"} <= set(table) and "rating" not in table
-        table = checked(lengthened(table, wide), "correct" in names, scale)
+        table = checked(lengthened(table, wide, grouped), "correct" in names, scale)
     except (ValueError, csv.Error) as error:
         raise ValueError(f"{place}{str(error).strip()}") from None
     if "status" in table and checks.has_judgements(table):
@@ -95,7 +95,12 @@ def read(
             )
     if scale is not None:
         size = int(abs(scale[1] - scale[0]) + 1)
-        table.attrs["scale"] = {"ratings": 2 * size if had_confidence else size}
+        table.attrs["scale"] = {
+            "ratings": 2 * size if had_confidence else size,
+            "highest": float(table["rating"].max()),
+            # Only a scale that changes nothing can be meant as a promise about its direction.
+            "is_confirmed": bool(scale[0] == 1 and not had_confidence),
+        }
     return table
 
 
@@ -161,22 +166,17 @@ def _is_spare(name: str, runs: list[pd.Series]) -> bool:
 
 
 def _found(keys: list[str], wide: str | None, rows: list[list[str]]) -> tuple[int, int] | None:
-    """A header names a key, or else has columns of counts."""
-
-    def rank(number: int, row: list[str]) -> int | None:
-        names = [name.lower() for name in row]
-        if wide is not None:
-            return 0 if spread_of(row, wide) else None
+    """The first row that names a key or has columns of counts, unless it is a narrow title."""
+    found = []
+    for number, row in enumerate(rows):
         below = [own for own in rows[number + 1 : number + 4] if any(own)]
-        is_matrix = any(
-            confused(row[n + 1 :], [own[n] for own in below if len(own) > n])
-            for n in range(min(len(row), 8))
-        )
-        ranks = [*(key in names for key in keys), bool(spread_of(row, None)), is_matrix]
-        return ranks.index(True) if any(ranks) and len(row) > 1 else None
-
-    ranked = ((rank(number, row), number) for number, row in enumerate(rows))
-    return min(((own, number) for own, number in ranked if own is not None), default=None)
+        firsts = ([own[n] for own in below if len(own) > n] for n in range(min(len(row), 8)))
+        is_named = wide is None and not {name.lower() for name in row}.isdisjoint(keys)
+        is_matrix = wide is None and any(confused(row[n:], own) for n, own in enumerate(firsts, 1))
+        if len(row) > 1 and (is_named or is_matrix or spread_of(row, wide)):
+            filled = [sum(map(bool, own)) for own in (row, *below)]
+            found.append((int(1.5 * filled[0] < max(filled)), number))
+    return min(found, default=None)
 
 
 def _headless(first: str, keys: list[str]) -> str:

@@ -19,7 +19,7 @@ from jaxmem.io.designs import (
     responses_of,
     rows_of,
 )
-from jaxmem.io.judgements import direction_notes
+from jaxmem.io.judgements import direction_notes, refuse_study_rows
 from jaxmem.io.recalls import with_lengths
 from jaxmem.io.records import recorded
 from jaxmem.io.stimuli import check_whole
@@ -167,7 +167,9 @@ def tally(
     cases = None if predictors is None else cases_of(data, predictors, cell, weights, shape)
     table = counts.reshape(shape).astype(float)
     if design.lead.response_column == "rating":
-        notes += direction_notes(design, table, "scale" in data.attrs)
+        notes += direction_notes(
+            design, table, data.attrs.get("scale", {}).get("is_confirmed", False)
+        )
     result = Tally(design, groups, table, tuple(pooled), cases, records, notes)
     if task is None:
         check_whole(design.lead, groups, table)
@@ -274,6 +276,7 @@ def pooled_columns(
     for name in pool:
         columns.column(data, name)
     pooled = _splitting(data, cell, named)
+    refuse_study_rows(data, [name for name in pooled if name not in pool])
     if by:
         _refuse_merging(
             data, [name for name in pooled if name not in (*pool, "subject")], by, group

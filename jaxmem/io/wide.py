@@ -1,7 +1,7 @@
 """Tables with a column for each response: of ratings, of hits and misses, or of confusions."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ import pandas as pd
 
 from jaxmem.core.checks import listed
 from jaxmem.io import columns
+from jaxmem.io.cells import refuse_thousands
 from jaxmem.io.tables import check_rows
 
 type Spread = dict[str, dict[str, str]]
@@ -20,6 +21,7 @@ _OUTCOMES = {
     "hits?": ("old", "yes"), "miss(?:es)?": ("old", "no"),
     f"fas?|false{_GAP}alarms?": ("new", "yes"), f"crs?|correct{_GAP}rejections?": ("new", "no"),
 }  # fmt: skip
+_TOTALS = "total", "sum"
 _SAID = {"rating", "response", "confidence", "correct"}
 
 
@@ -44,12 +46,14 @@ def spread_of(header: Sequence[str], pattern: str | None) -> Spread:
 
 def confused(header: Sequence[str], firsts: Sequence[Any]) -> list[str]:
     """The names that are also the labels of these first rows, as in a confusion matrix."""
-    labels = {str(own).strip().lower() for own in firsts} - {"", "total", "sum"}
+    labels = {str(own).strip().lower() for own in firsts} - {"", *_TOTALS}
     found = [name for name in header if name.lower() in labels]
     return found if len(found) == len(labels) > 1 else []
 
 
-def lengthened(table: pd.DataFrame, pattern: str | None) -> pd.DataFrame:
+def lengthened(
+    table: pd.DataFrame, pattern: str | None, grouped: Mapping[str, str | None]
+) -> pd.DataFrame:
     """With a row for each count, if it has a column for each response."""
     header = list(map(str, table.columns))
     table, spread = table.set_axis(header, axis=1), spread_of(header, pattern)
@@ -63,6 +67,10 @@ def lengthened(table: pd.DataFrame, pattern: str | None) -> pd.DataFrame:
         return table
     kept = table.drop(columns=list(spread))
     said = pd.DataFrame(spread.values())
+    for name in spread:
+        refuse_thousands(name, grouped.get(name))
+    if pattern is None and "rating" in said:
+        _refuse_lost_ratings(kept, said["rating"].astype(int))
     if clash := [name for name in (*said, "count") if name in map(str.lower, kept)]:
         raise ValueError(
             f"the names of the columns of counts give {clash[0]!r}, which is also a column"
@@ -83,21 +91,45 @@ def lengthened(table: pd.DataFrame, pattern: str | None) -> pd.DataFrame:
     )
 
 
+def _refuse_lost_ratings(kept: pd.DataFrame, ratings: pd.Series) -> None:
+    starts = re.compile(rf"({_STATUS}{_GAP})?{_RATING}(?!\d)|.*sure", re.IGNORECASE).match
+    odd = [name for name in kept if kept[name].dtype.kind in "if" and starts(name)]
+    if odd or ratings.min() > 1 or ratings.nunique() <= ratings.max() - ratings.min():
+        raise ValueError(
+            f"the columns of counts have the ratings {listed(sorted(set(ratings)))}"
+            f"{f', and {odd[0]!r} may be another' if odd else ''}. Name every one in the same way"
+        )
+
+
 def _matrix(table: pd.DataFrame) -> tuple[pd.DataFrame, Spread]:
-    for name in table.columns[:8]:
-        labels = table[name].head(10**4).dropna().unique()
-        if len(labels) <= table.shape[1] and (
-            found := confused([*table.columns.drop(name)], labels)
-        ):
-            is_total = table[name].astype(str).str.lower().isin(["total", "sum"])
-            table = table.loc[~is_total, ~table.columns.str.lower().isin(["total", "sum"])]
-            rows, across = (
-                ("response", "stimulus") if name.lower() == "response" else ("stimulus", "response")
+    """The rows' labels are in the last column that has them, after any ids."""
+    for place, name in reversed([*enumerate(table.columns[:8])]):
+        labels, later = table[name].head(10**4).dropna().unique(), table.columns[place + 1 :]
+        is_label = (
+            name != "subject"
+            and len(labels) <= table.shape[1]
+            and not confused(table.columns[:place], labels)
+        )
+        if not (is_label and (found := confused(later, labels))):
+            continue
+        totals = [own for own in later if own.lower() in _TOTALS]
+        if odd := [
+            x
+            for x in later
+            if x not in (*found, *totals, "subject") and table[x].dtype.kind in "if"
+        ]:
+            raise ValueError(
+                f"the matrix has a column {odd[0]!r} with no row of that name. Leave it out with "
+                f"columns={{{odd[0]!r}: None}}, or if it holds responses add its row"
             )
-            spelled = {str(own).lower(): str(own) for own in labels}
-            return table.rename(columns={name: rows}), {
-                own: {across: spelled[own.lower()]} for own in found
-            }
+        table = table[~table[name].astype(str).str.lower().isin(_TOTALS)].drop(columns=totals)
+        rows, across = ("stimulus", "response")[:: -1 if name.lower().startswith("resp") else 1]
+        if rows in table.columns.drop(name):
+            raise ValueError(
+                f"the matrix's rows are labelled by {name!r}, but it also has {rows!r}"
+            )
+        spelled = {str(own).lower(): str(own) for own in labels}
+        return table.rename(columns={name: rows}), {x: {across: spelled[x.lower()]} for x in found}
     return table, {}
 
 

@@ -182,7 +182,16 @@ def run(
         values = jax.tree.map(lambda leaf: filled(leaf[part], size), people)
         needed = part.stop - part.start
         drawn = _chunk(
-            design, values, key, first + part.start, needed, counts, batch, out.shape[1:], own
+            design,
+            values,
+            key,
+            first + part.start,
+            needed,
+            counts,
+            batch,
+            size // len(own),
+            out.shape[1:],
+            own,
         )
         out[part] = np.asarray(drawn)[:needed]
         if isinstance(model, Simulator):
@@ -223,17 +232,19 @@ def _check_scale(model: Model, drawn: np.ndarray, trials: int, scale: int, count
 
 
 @partial(
-    jax.jit, static_argnames=("counts", "batch", "shape", "own"), compiler_options=WIDE_VECTORS
+    jax.jit,
+    static_argnames=("counts", "batch", "size", "shape", "own"),
+    compiler_options=WIDE_VECTORS,
 )
 def _chunk(
     design: Design, people: Model, key: Array, first: int, needed: int, counts: bool, batch: int,
-    shape: tuple[int, ...], own: tuple,
+    size: int, shape: tuple[int, ...], own: tuple,
 ) -> Array:  # fmt: skip
     """Simulate only the batches that are needed, so that a small job reuses the same code."""
     dtype = jnp.int32 if counts or design.is_plain else jnp.float32
 
     def share(common: tuple, people: Model, device: Any) -> Array:
-        (design, key, first, needed), (size,) = common, people.batch_shape()
+        design, key, first, needed = common
 
         def one(model: Model, number: Array) -> Array:
             return design.simulate(model, jax.random.fold_in(key, number), counts).astype(dtype)

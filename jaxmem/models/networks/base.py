@@ -100,11 +100,11 @@ def learning_rate(
     )  # fmt: skip
 
 
-def decay(free: bool = True, default: float | None = None) -> Any:
+def decay(free: bool = True) -> Any:
     return param(
-        default, UNIT, prior=Prior(0.12, sd=0.5, spread=0.3), plausible=(0.05, 0.25), symbol="d",
+        None, UNIT, prior=Prior(0.12, sd=0.5, spread=0.3), plausible=(0.05, 0.25), symbol="d",
         meaning="share of the weights that is lost on each learning trial",
-        optional=default is None, tabulated=(0.0, 0.7), free=free,
+        optional=True, tabulated=(0.0, 0.7), free=free,
     )  # fmt: skip
 
 

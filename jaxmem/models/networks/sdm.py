@@ -41,7 +41,7 @@ class SDM(Associative):
     sensitivity: ClassVar[str] = "decay"
     is_smooth: ClassVar[bool] = False
 
-    decay: Value = base.decay(default=0.0)
+    decay: Value = base.decay()
     locations: int = option(1024)
     radius: int | None = option(None)
     iterations: int = option(8)
