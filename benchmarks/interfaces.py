@@ -9,12 +9,12 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.measure import measure
-
-SMALL, _TRIALS, _MOST_SECONDS = 7, 1_300_000, 1.5
+SMALL, _TRIALS, _MOST_SECONDS = 7, 1_300_000, 0.7
 
 
 def twice(call: Callable) -> tuple[float, float]:
@@ -26,7 +26,7 @@ def twice(call: Callable) -> tuple[float, float]:
     return times[0], times[1]
 
 
-def in_python(name: str) -> Callable:
+def in_python(name: str) -> list:
     import jax
 
     import jaxmem as jm
@@ -47,13 +47,15 @@ def in_python(name: str) -> Callable:
         found.append(
             (size, twice(lambda keys=keys: jax.block_until_ready(pure(bound, keys))), times)
         )
-    return lambda: found
+    return found
 
 
 def row(name: str) -> str:
     cells = []
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        found = pool.submit(in_python, name).result()
     with TemporaryDirectory() as folder:
-        for size, *times in measure(in_python, name).result:
+        for size, *times in found:
             words = (
                 "simulate",
                 name,
@@ -76,6 +78,7 @@ def row(name: str) -> str:
 if __name__ == "__main__":
     import jaxmem as jm
 
+    os.environ["JAXMEM_CACHE_DIR"] = ""
     ways = "Pure | Verb | Command"
     print(f"| Model | {ways} | Subjects | {ways} |\n|---|{'--:|' * 7}")
     for name in sys.argv[1:] or jm.models.ALL:

@@ -122,6 +122,18 @@ def test_nothing_is_overwritten_unasked(jaxmem, tmp_path):
     pd.testing.assert_frame_equal(pd.read_csv(path), wanted, check_dtype=False)
 
 
+@pytest.mark.parametrize("word", ["plain", 'a "b", c'])
+def test_a_long_table_is_written_as_a_short_one(word):
+    from jaxmem.io.writing import as_csv
+
+    table = pd.DataFrame(
+        {"n": [1, 2, 3], "x": [1 / 3, None, -float("inf")], "=w": [word, None, "=1"]}
+    )
+    short, long = (pd.read_csv(io.StringIO(as_csv(x))) for x in (table, pd.concat([table] * 4000)))
+    pd.testing.assert_frame_equal(long[:3], short)
+    assert (list(long)[2], long.iloc[2, 2]) == ("'=w", "'=1")
+
+
 def test_json_is_strict_and_keeps_infinities():
     from jaxmem.io.writing import as_json
 

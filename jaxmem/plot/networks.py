@@ -28,7 +28,11 @@ def training_curves(
     kinds = pd.Series("", table.index) if by is None else columns.column(table, by)
     keys = [kinds.rename("kind"), columns.column(table, x), columns.column(table, "network")]
     each = columns.column(table, y).groupby(keys).mean()
-    ax = labelled(ax, _TIMES.get(x, x), "Proportion correct" if y == "correct" else y.capitalize())
+    ax = labelled(
+        ax,
+        _TIMES.get(x, x.capitalize()),
+        "Proportion correct" if y == "correct" else y.capitalize(),
+    )
     styles = zip(cycle(COLOURS), cycle(("-", "--", ":", "-.")))
     for (kind, own), (colour, line) in zip(each.groupby("kind"), styles, strict=False):
         spread, name = own.groupby(x), plain(f"List {kind}" if by == "tested" else kind)

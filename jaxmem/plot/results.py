@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
 
 from jaxmem.plot.figures import COLOURS, labelled, plain, roc
 from jaxmem.plot.similarity import observed_predicted
@@ -67,6 +68,7 @@ def draws(values: Any, members: str | None, ax: Axes | None = None) -> Axes:
     )
     ax = labelled(ax, across, f"{name} (median, 90% interval)")
     if is_each:
+        ax.xaxis.set_major_locator(MaxNLocator(integer=True))
         ends = ends[:, np.nan_to_num(ends[1]).sum(1).argsort()]
     for number, (low, middle, high) in enumerate(np.moveaxis(ends, -1 if is_each else 1, 0)):
         ax.errorbar(
@@ -78,7 +80,7 @@ def draws(values: Any, members: str | None, ax: Axes | None = None) -> Axes:
             range(1, len(labels) + 1), map(plain, labels), rotation=45 * (len(labels) > 6)
         )
     elif is_each and 1 < len(labels) <= len(COLOURS):
-        ax.legend(frameon=False)
+        ax.legend(frameon=False, loc="upper left", bbox_to_anchor=(1, 1), handletextpad=0)
     return ax
 
 
