@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Collection
 from functools import partial
+from math import gcd
 from typing import Any
 
 import jax
@@ -13,7 +14,7 @@ from jax import Array
 
 from jaxmem.core import Model, Simulator
 from jaxmem.core.checks import listed, whole_number
-from jaxmem.core.connectionist import Connectionist
+from jaxmem.core.connectionist import LANES, Connectionist
 from jaxmem.core.model import check_is_model
 from jaxmem.core.naming import named_values
 from jaxmem.core.recalling import MAX_STEPS, SearchModel
@@ -37,6 +38,7 @@ from jaxmem.runtime import (
 from jaxmem.simulation.population import Population
 from jaxmem.tasks import FreeRecall
 from jaxmem.tasks.design import Design, Tasks
+from jaxmem.tasks.lessons import NetworkTask
 
 MAX_SUBJECTS = 100_000_000
 # In trials: what stays in a CPU's cache, what is worth one call, and what fills a GPU.
@@ -170,6 +172,10 @@ def run(
             else (_GPU_BATCH, gpu_room(_GPU_ROOM, 8))
         )
         batch_size = max(1, min(most // trials, room // max(map(model.working_set, design.tasks))))
+        if on_cpu() and isinstance(model, Connectionist):
+            # A batch is simulated whole, so it holds no more than fills the lanes.
+            lists = design.lead.lists if isinstance(design.lead, NetworkTask) else 1
+            batch_size = min(batch_size, LANES // gcd(lists, LANES))
     batch = whole_number("batch_size", batch_size, 1, 2**24)
     own = devices()
     size = len(own) * batch * max(1, _CPU_CALL // (batch * trials))

@@ -14,6 +14,7 @@ from jaxmem.core import Model, Spec
 from jaxmem.core.model import check_is_model
 from jaxmem.core.parameter import Column, columns_of, level_of, packed, row_of
 from jaxmem.core.pytree import Pytree
+from jaxmem.ops.draws import kept
 from jaxmem.tasks.base import Task
 
 type Tasks = Task | Mapping[Any, Any] | Design
@@ -141,9 +142,9 @@ class Design(Pytree):
             return self.lead.bind(model)
         check_is_model(model)
         model, first = self.lead.bind(model, model.specs()), self.lead
-        kept = set(model.specs()) - self.ignores(model)
+        used = set(model.specs()) - self.ignores(model)
         for task in (first, *(task for task in self.tasks if task is not first)):
-            model = task.bind(model, kept)
+            model = task.bind(model, used)
         return model
 
     def ignores(self, model: Model) -> set[str]:
@@ -207,7 +208,7 @@ class Design(Pytree):
             if counts or is_plain:
                 parts.append(self.padded(task.tally(responses)) if counts else responses.ravel())
             else:
-                own = task.records(responses).astype(jnp.float32)
+                own = task.records(kept(responses)).astype(jnp.float32)
                 parts.append(
                     jnp.pad(own, ((0, cases - len(own)), (0, 0), (0, fields - own.shape[2])))
                 )
