@@ -27,9 +27,10 @@ def expected_counts(above):
     return np.round(-1e11 * np.diff(above, prepend=1, append=0)).astype(np.int64)
 
 
+@pytest.mark.filterwarnings("ignore:lures are rated higher")
 @given(COUNTS, COUNTS)
 def test_points_and_regressions_match_a_count_of_the_trials(old, new):
-    data = table(("old", old), ("new", new))
+    data = jm.read(table(("old", old), ("new", new)), scale=(1, 6))
     trials = data.loc[data.index.repeat(data["count"]), ["subject", "status", "rating"]]
     points = analysis.roc(data)
     pd.testing.assert_frame_equal(points, analysis.roc(trials, ratings=6))

@@ -124,8 +124,9 @@ def forced_choice_bias(
     columns.check_table(data)
     target, response = (columns.words(data, name, _POSITIONS) for name in ("target", "response"))
     recoded = data.drop(columns=["target", "response"]).assign(
-        status=np.where(target == 1, "old", "new"), rating=1 + (target == response)
+        status=np.where(target == 1, "old", "new"), rating=1 + (response == 1)
     )
+    recoded.attrs["scale"] = {"is_confirmed": True}
     classes = Classes.of(recoded, conditions, by, 2, pool)
     # Unlike a yes/no condition, one that lacks a position must not borrow it from another.
     levels = [tuple(label[name] for name in classes.conditions) for label in classes.labels]
@@ -133,7 +134,10 @@ def forced_choice_bias(
     counts = np.zeros((2, len(classes.groups), len(unique), 2))
     for index, (label, level) in enumerate(zip(classes.labels, levels, strict=True)):
         counts[int(label["status"] == "new"), :, unique.index(level)] = classes.counts[:, index]
-    correct, trials = counts[..., 1], counts.sum(-1).astype(np.int64)
+    correct, trials = (
+        np.stack([counts[0, ..., 1], counts[1, ..., 0]]),
+        counts.sum(-1).astype(np.int64),
+    )
     rates, z = proportions(correct, trials), normal_scores(proportions(correct, trials, correction))
     values = {
         "trials": trials.sum(0),

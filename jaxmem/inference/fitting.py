@@ -272,7 +272,7 @@ def fit(
 
 def check_is_fit(function: str, fit: object) -> None:
     if not isinstance(fit, Fit):
-        raise TypeError(f"{function} takes a fresh result of jm.fit, got {type(fit).__name__}")
+        raise TypeError(f"{function} takes the result of jm.fit, got {type(fit).__name__}")
 
 
 def refuse_items(roles: Roles) -> None:

@@ -81,7 +81,9 @@ def _numbers(name: str, texts: pd.Series) -> np.ndarray | None:
     if has_point.any():
         # Among numbers with decimals, which are seldom ids, NA is an empty cell too.
         texts = texts.where(~texts.str.lower().isin(BLANKS))
-    if not (texts.isna() | texts.str.fullmatch(_ANY if name in QUANTITIES else _PLAIN)).all():
+    # Times such as 01 may be the labels of conditions.
+    is_loose = name in QUANTITIES and (name not in _TIMES or texts.str.contains("[.eE]").any())
+    if not (texts.isna() | texts.str.fullmatch(_ANY if is_loose else _PLAIN)).all():
         return None
     numbers = np.asarray(texts.astype("float64[pyarrow]").to_numpy(float, na_value=np.nan))
     # Items 1.1 and 1.10 are different, but so many values are not ids.

@@ -4,7 +4,7 @@ import pandas as pd
 
 from jaxmem.io import columns as checks
 from jaxmem.io import judgements, stimuli
-from jaxmem.io.cells import BLANKS, MEASURES, QUANTITIES
+from jaxmem.io.cells import BLANKS, MEASURES
 from jaxmem.io.recalls import is_free_recall
 from jaxmem.tasks.rated import MAX_RATINGS
 
@@ -83,7 +83,7 @@ def checked(
     else:
         if "status" in table:
             table["status"] = checks.mapped(table["status"], checks.STATUS_WORDS, keeps=True)
-        table = _scored(checks.with_names(table, QUANTITIES))
+        table = _scored(checks.with_names(table, ["correct"]))
     if "count" in table:
         table["count"] = checks.counts(table)
     if "subject" in table:

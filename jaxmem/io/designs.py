@@ -38,7 +38,12 @@ def scale_of(data: pd.DataFrame, given: int | None = None) -> int:
     """The number of ratings, from the trials that have one."""
     declared = data.attrs.get("scale")
     # Unless the ratings have been changed since they were read.
-    if not given and declared and "rating" in data and data["rating"].max() == declared["highest"]:
+    if (
+        not given
+        and declared
+        and "rating" in data
+        and data["rating"].max() == declared.get("highest")
+    ):
         given = declared["ratings"]
     is_judged = columns.column(data, columns.response_name(data)).notna()
     return columns.ratings(

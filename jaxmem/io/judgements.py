@@ -133,11 +133,13 @@ def _refuse_confidence_as_rating(data: pd.DataFrame) -> None:
 
 def _lead(higher: np.ndarray, lower: np.ndarray) -> tuple[float, float]:
     """From counts ``[groups, levels]``: the area under the ROC, and van Elteren's z for it."""
-    first, second, both = higher.sum(1), lower.sum(1), (higher + lower).astype(float)
-    total = np.maximum(first + second, 2)
-    gain = (higher * (lower.cumsum(1) - lower / 2)).sum(1) - first * second / 2
-    variance = first * second / 12 * (total + 1 - (both**3 - both).sum(1) / (total * (total - 1)))
-    spread = np.sqrt(max((variance / (total + 1) ** 2).sum(), 1e-12))
+    first, second = higher.sum(1), lower.sum(1)
+    gain, total = (
+        (higher * (lower.cumsum(1) - lower / 2)).sum(1) - first * second / 2,
+        first + second,
+    )
+    # Allowing for ties would shrink this, and make too much of a handful of trials.
+    spread = np.sqrt(max((first * second / 12 / (total + 1)).sum(), 1e-12))
     return 0.5 + gain.sum() / max((first * second).sum(), 1), (gain / (total + 1)).sum() / spread
 
 

@@ -166,7 +166,10 @@ def _is_spare(name: str, runs: list[pd.Series]) -> bool:
 
 
 def _found(keys: list[str], wide: str | None, rows: list[list[str]]) -> tuple[int, int] | None:
-    """The first row that names a key or has columns of counts, unless it is a narrow title."""
+    """Of the rows that name a key or have columns of counts, the first with the most known names.
+
+    A title is narrower than what follows it.
+    """
     found = []
     for number, row in enumerate(rows):
         below = [own for own in rows[number + 1 : number + 4] if any(own)]
@@ -175,7 +178,10 @@ def _found(keys: list[str], wide: str | None, rows: list[list[str]]) -> tuple[in
         is_matrix = wide is None and any(confused(row[n:], own) for n, own in enumerate(firsts, 1))
         if len(row) > 1 and (is_named or is_matrix or spread_of(row, wide)):
             filled = [sum(map(bool, own)) for own in (row, *below)]
-            found.append((int(1.5 * filled[0] < max(filled)), number))
+            known = len(
+                {name.lower() for name in row} & {*keys, *judgements.STANDARD, "list", "item"}
+            )
+            found.append((100 * (1.5 * filled[0] < max(filled)) - known - (not is_named), number))
     return min(found, default=None)
 
 
