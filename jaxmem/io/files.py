@@ -45,8 +45,8 @@ def paths_of(source: Any) -> tuple[list[Path], bool]:
             if own.is_dir()
             else ()
         )
-        if skipped := sorted(name for name in skipped if not name.startswith(".")):
-            warnings.warn(f"{listed(skipped)} in {own} was not read", stacklevel=3)
+        if shown := sorted(name for name in skipped if not name.startswith(".")):
+            warnings.warn(f"{listed(shown)} in {own} was not read", stacklevel=3)
         found = [x for x in found if x.suffix.lower() in _SUFFIXES or not own.is_dir()]
         if not found:
             raise FileNotFoundError(f"there is no data file at {own}")
