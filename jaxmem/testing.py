@@ -73,7 +73,7 @@ def check_model(
             _require(finite, edge, "the log probability or its gradient is not finite on an edge")
     allowance = _ALLOWANCES["learned" if is_learned else task.likelihood(model)]
     for point in points:
-        if task.fields:
+        if task.fields or task.is_sequence:
             gaps, errors = _residuals(task, point, trials, seed)
         else:
             rates, errors = simulated_rates(Design.of(task), point, trials, seed)
@@ -102,7 +102,10 @@ def _residuals(task: Task, model: Model, trials: int, seed: int) -> tuple[np.nda
 
     @jax.jit
     def means(key: Array) -> Array:
-        seen = task.seen(task.records(task.simulate(model, key)))
+        responses = task.simulate(model, key)
+        if not task.fields:
+            return task.tally(responses) - task.given(model, task.tally(responses))
+        seen = task.seen(task.records(responses))
         predicted, parts = tabled(task.predicted(model, seen), seen), []
         if predicted.table is not None:
             parts.append(seen.chosen - predicted.table * seen.chosen.any(0)[None])

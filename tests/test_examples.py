@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from jaxmem.testing import check_model
+
 ROOT = Path(__file__).parents[1]
 # Its arguments, in which {data} is the folder of public data; and a word that it prints.
 EXAMPLES = {
@@ -54,6 +56,16 @@ def test_every_example_is_listed():
 def test_the_model_reference_is_up_to_date():
     page = runpy.run_path(ROOT / "docs/reference.py")["page"]()
     assert page == (ROOT / "docs/reference.md").read_text("utf-8"), "run python docs/reference.py"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "model"), [("own_model.py", "TwoStrengths"), ("own_simulator.py", "DeltaRule")]
+)
+def test_a_users_model_is_short_and_keeps_the_contract(name, model):
+    path = ROOT / "examples" / name
+    assert len(path.read_text("utf-8").splitlines()) < 30
+    check_model(runpy.run_path(path)[model]())
 
 
 @pytest.mark.examples
