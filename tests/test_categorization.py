@@ -113,6 +113,7 @@ def test_attention_at_zero_has_its_true_slope():
     )
 
 
+@slow
 def test_nosofskys_estimates_are_reproduced(reference):
     found = example.nosofsky(reference / "data").loc[["size", "angle"]].iloc[:, :3]
     np.testing.assert_allclose(

@@ -7,7 +7,7 @@ from jaxmem.testing import check_model
 
 def quick_or_slow(name):
     # Compiling the contract takes half a minute for a process model, so a few stand for the rest.
-    quick = name in ("evsd", "uvsd", "dpsd", "minerva2", "acte")
+    quick = name in ("uvsd", "acte")
     return pytest.param(name, marks=() if quick else pytest.mark.slow)
 
 

@@ -62,6 +62,7 @@ def test_it_is_differentiable_and_never_extrapolates(learned):
         PAIRS.log_prob(models.Minerva2(), responses)
 
 
+@pytest.mark.slow
 def test_a_fit_says_that_it_is_learned(learned):
     data = jm.simulate(learned, PAIRS, subjects=30, counts=True, population=jm.Population())
     fit = jm.fit(learned, data, PAIRS)

@@ -29,19 +29,19 @@ MIXED = Recognition(
 )
 QUICK = [
     (models.Minerva2(), PLAIN),
-    (models.SAM(buffer=4), PLAIN),
-    (models.TODAM(features=30, decay=0.97), MIXED),
     (models.CHARM(features=21), PLAIN),
     (models.MatchedFilter(features=30, recall=0.2), PLAIN),
     (models.MatrixModel(features=50, active=10, background=30), PLAIN),
     (models.REM(), PLAIN),
-    (models.McClellandChappell(features=20), PLAIN),
-    (models.BCDMEM(), MIXED),
-    (models.AttentionLikelihood(attention=44.5), MIXED),
 ]
 SLOW = [
     (model(), MIXED) for model in models.RECOGNITION.values() if model.likelihood == "numerical"
 ] + [
+    (models.SAM(buffer=4), PLAIN),
+    (models.TODAM(features=30, decay=0.97), MIXED),
+    (models.McClellandChappell(features=20), PLAIN),
+    (models.BCDMEM(), MIXED),
+    (models.AttentionLikelihood(attention=44.5), MIXED),
     (models.Minerva2(features=10, zero_rate=0, learning_rate=0.8), Recognition(4)),
     (models.Minerva2(features=128, zero_rate=0, learning_rate=0.2), Recognition(64, repetitions=2)),
     (models.Minerva2(features=12, zero_rate=0.7), Recognition(60)),

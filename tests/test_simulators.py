@@ -146,7 +146,7 @@ def test_sam_cannot_tell_its_two_strengths_apart_without_fan():
 @pytest.mark.parametrize(
     ("model", "task"),
     [
-        (models.SAM(differentiation=0.5), FAN),
+        pytest.param(models.SAM(differentiation=0.5), FAN, marks=pytest.mark.slow),
         *(
             pytest.param(*case, marks=pytest.mark.slow)
             for case in [
