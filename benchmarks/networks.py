@@ -1,6 +1,6 @@
 """The speed of training networks against NumPy, and sparse distributed memory at Kanerva's size.
 
-Run ``python -m benchmarks.networks`` with any of ``training``, ``kanerva`` and ``interfaces``.
+Run ``python -m benchmarks.networks`` with ``training`` or ``kanerva``.
 """
 
 import sys
@@ -14,7 +14,7 @@ import numpy as np
 
 import jaxmem as jm
 from benchmarks.baselines import networks as baseline
-from benchmarks.measure import CORES, measure, peak, race, show
+from benchmarks.measure import CORES, peak, race, show
 from examples.attractors import restored
 from jaxmem.models import HRN, Backprop
 from jaxmem.tasks import SequentialLearning, StudyProbePause
@@ -72,27 +72,6 @@ def kanerva() -> None:
     print(f"{time.perf_counter() - start:.0f} s, peak {peak():,.0f} MB")
 
 
-def through(way: str, name: str, networks: int):
-    model = jm.models.NETWORKS[name]()
-    task = model.example_task()
-    if way == "jm.train":
-        return lambda: len(jm.train(model, task, networks=networks).table)
-    if way == "jm.simulate":
-        return lambda: len(jm.simulate(model, task, subjects=networks // task.lists))
-    pure = jax.jit(lambda model, key: task.train(model, key, networks).measures)
-    return lambda: len(jax.block_until_ready(pure(model, jax.random.key(0))))
-
-
-def interfaces() -> None:
-    ways = "task.train", "jm.train", "jm.simulate"
-    print("| Model | Networks |", " | ".join(ways), "|\n|---|--:|--:|--:|--:|")
-    for name in jm.models.NETWORKS:
-        for networks in (48, 4800):
-            found = (measure(through, way, name, networks) for way in ways)
-            cells = " | ".join(f"{own.first:.1f}, {own.steady:.3f}" for own in found)
-            print(f"| {name} | {networks:,} | {cells} |", flush=True)
-
-
 if __name__ == "__main__":
     for job in sys.argv[1:]:
-        {"training": training, "kanerva": kanerva, "interfaces": interfaces}[job]()
+        {"training": training, "kanerva": kanerva}[job]()
